@@ -1,0 +1,1 @@
+weft_layer(base DEPENDS fmt::fmt Threads::Threads)
