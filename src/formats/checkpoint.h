@@ -26,6 +26,9 @@ struct Checkpoint {
   /// "rope_theta" and "rope_scaling"; "rope_interleaved" is true where Q and K rows pair neighbours (Llama GGUF).
   nlohmann::json config;
 
+  /// The contents of generation_config.json. An empty object where there is none.
+  nlohmann::json generation_config = nlohmann::json::object();
+
   /// Tensors under Hugging Face's names, less a leading "model." or "transformer.". GGUF's RoPE factors are
   /// "rope_freqs.weight".
   std::map<std::string, StoredTensor> tensors;
