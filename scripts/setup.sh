@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs what is missing into the cache folder, and builds. Needs python3 with pip.
+set -euo pipefail
+
+root=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd -P)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/weft
+toolchain=$cache/env
+cargo_target=$cache/cargo
+oldest_rust=1.90
+
+export PATH=$toolchain/bin:$cache/rust/bin:$PATH
+export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root
+# Adds lavapipe to the system's Vulkan drivers. weft picks it only when there is no GPU.
+export VK_ADD_DRIVER_FILES=${VK_ADD_DRIVER_FILES:+$VK_ADD_DRIVER_FILES:}$toolchain/share/vulkan/icd.d
+
+# locked COMMAND... runs a step that writes to the cache, one at a time. Stdin and stdout are left for weft.
+locked() {
+  mkdir -p "$cache"
+  (flock 9 && cd "$root" && "$@") 9>"$cache/lock" </dev/null >&2
+}
+
+# install_environment NAME FILE makes $cache/NAME match a conda environment file.
+install_environment() {
+  local prefix=$cache/$1 file=$root/$2 installer=$cache/installer
+  cmp -s "$file" "$prefix/installed.yml" && return
+  if ! PYTHONPATH=$installer python3 -c 'import rattler, yaml' 2>/dev/null; then
+    echo "weft: installing into $installer: py-rattler, PyYAML"
+    PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --upgrade --target "$installer" \
+      py-rattler==0.30.0 PyYAML==6.0.3
+  fi
+  PYTHONPATH=$installer python3 "$root/scripts/install_environment.py" "$file" "$prefix" "$cache/downloads"
+  cp "$file" "$prefix/installed.yml"
+}
+
+install_python() { install_environment venv scripts/environments/python.yml; }
+
+install_rust() {
+  local version
+  version=$(cargo --version 2>/dev/null | cut -d' ' -f2) || version=0
+  printf '%s\n' "$oldest_rust" "$version" | sort --check=quiet --version-sort ||
+    install_environment rust scripts/environments/rust.yml
+}
+
+# Checkouts share cargo's folder, so that the dependencies are built once. Cargo cannot tell one checkout's bridge from
+# another's, so the bridge's own crates are dropped whenever the folder changes hands.
+claim_cargo_target() {
+  local owner=$cargo_target/checkout crate profile
+  [[ -f $owner && $(<"$owner") == "$root" ]] && return
+  for crate in bridge/*/Cargo.toml; do
+    for profile in dev release; do
+      cargo clean --quiet --manifest-path "$crate" --target-dir "$cargo_target" --profile "$profile" \
+        --package "$(cargo pkgid --manifest-path "$crate")"
+    done
+  done
+  mkdir -p "$cargo_target"
+  echo "$root" >"$owner"
+}
+
+configure() {
+  install_rust
+  cmake --preset release --log-level=WARNING \
+    -DCMAKE_CXX_COMPILER="$toolchain/bin/clang++" \
+    -DCMAKE_CXX_COMPILER_LAUNCHER="$toolchain/bin/ccache" \
+    -DCMAKE_PREFIX_PATH="$toolchain" \
+    -DCMAKE_LINKER_TYPE=LLD \
+    -DWEFT_CARGO_TARGET_DIR="$cargo_target"
+}
+
+# build TARGET prints nothing when there is nothing to do.
+build() {
+  install_environment env environment.yml
+  [[ -f build/build.ninja ]] || configure
+  claim_cargo_target
+  cmake --build --preset release --target "$1" | sed -u '/Re-checking globbed directories/d; /no work to do/d'
+}
