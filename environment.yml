@@ -15,6 +15,8 @@ dependencies:
   - gtest=1.17
   - gmock=1.17
   - libcurl=8.23
+  - openssl=3.6
+  - cpp-httplib=0.43
   - libedit=3.1
   - indicators=2.3
   - mesa-lavapipe=26.2

@@ -2,4 +2,4 @@
 channels:
   - conda-forge
 dependencies:
-  - llama.cpp=9222=cpu*
+  - llama.cpp ==9222 cpu*

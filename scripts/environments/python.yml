@@ -4,7 +4,7 @@ channels:
 dependencies:
   - python=3.12
   - pip
-  - pytorch=2.13.*=cpu_generic*
+  - pytorch 2.13.* cpu_generic*
   - numpy=2.5
   - pip:
       - gguf==0.19.0
