@@ -1,0 +1,154 @@
+#include "formats/hub.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "formats/file_checks.h"
+#include "formats/hub/download.h"
+#include "formats/hub/selection.h"
+#include "formats/model_folder.h"
+
+namespace weft::formats {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace hub;
+
+struct HubName {
+  std::string repo;
+  std::string tag;
+};
+
+bool is_name_part(std::string_view part) {
+  constexpr std::string_view kAllowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+  return !part.empty() && !part.starts_with('.') && part.find_first_not_of(kAllowed) == std::string_view::npos &&
+         part.find("--") == std::string_view::npos;
+}
+
+// Empty for what can only be a local path.
+std::optional<HubName> parse_hub_name(std::string_view name) {
+  const size_t colon = name.find(':');
+  const std::string_view repo = name.substr(0, colon);
+  const size_t slash = repo.find('/');
+  if (slash == std::string_view::npos || !is_name_part(repo.substr(0, slash)) ||
+      !is_name_part(repo.substr(slash + 1))) {
+    return std::nullopt;
+  }
+  if (colon != std::string_view::npos) return HubName{std::string(repo), std::string(name.substr(colon + 1))};
+  for (const std::string_view extension : {".gguf", ".safetensors", ".json", ".pth", ".bin"}) {
+    if (name.ends_with(extension)) return std::nullopt;
+  }
+  return HubName{std::string(repo)};
+}
+
+std::vector<std::string> weight_files(const FileNames& names, const fs::path& snapshot) {
+  if (names.contains(kWeightsFile)) return {kWeightsFile};
+  const auto shards = read_shard_index(snapshot);
+  return {shards.begin(), shards.end()};
+}
+
+struct CachedModel {
+  fs::path path;
+  bool complete;  ///< False if the weights are there, but the hub may have more of the tokenizer's files.
+};
+
+std::optional<CachedModel> find_cached(const CachedRepo& cache, std::string_view tag) {
+  const auto commit = cache.main_commit();
+  if (!commit) return std::nullopt;
+  const fs::path snapshot = cache.snapshot(*commit);
+  const FileNames names = cache.files(*commit);
+  const auto all_cached = [&](const std::vector<std::string>& files) {
+    return !files.empty() && std::ranges::all_of(files, [&](const std::string& file) { return names.contains(file); });
+  };
+
+  if (tag.empty() && has_model_folder(names) && all_cached(weight_files(names, snapshot))) {
+    const bool configured = names.contains(kTokenizerConfigFile) || cache.known_absent(*commit, kTokenizerConfigFile);
+    return CachedModel{snapshot, has_vocabulary(names) && configured};
+  }
+  const auto shards = choose_gguf(names, tag);
+  if (!all_cached(shards)) return std::nullopt;
+  return CachedModel{snapshot / shards.front(), true};
+}
+
+// Brings one model's files from a listed commit into the cache.
+struct ModelDownload {
+  RemoteRepo& remote;
+  const CachedRepo& cache;
+  const Listing& listing;
+  const DownloadProgress& progress;
+  fs::path snapshot = cache.snapshot(listing.commit);
+
+  fs::path run(std::string_view tag, const ModelTypeCheck& check_model_type) const {
+    FileNames names;
+    for (const auto& [name, file] : listing.files) names.insert(name);
+    const fs::path path = tag.empty() && has_model_folder(names) ? folder(names, check_model_type) : gguf(names, tag);
+    cache.set_main_commit(listing.commit);
+    return path;
+  }
+
+  void fetch(const std::vector<std::string>& files) const {
+    for (const std::string& name : files) {
+      if (!listing.files.contains(name)) fail("the repository lacks the file {}", name);
+    }
+    for (const std::string& name : files) download(remote, cache, listing.commit, listing.files.at(name), progress);
+  }
+
+  // The weights come last, so that a snapshot which has them has everything.
+  fs::path folder(const FileNames& names, const ModelTypeCheck& check_model_type) const {
+    fetch({kConfigFile});
+    if (check_model_type) check_model_type(read_config(snapshot).at("model_type").get<std::string>());
+    fetch(text_files(names));
+    if (!names.contains(kTokenizerConfigFile)) cache.mark_absent(listing.commit, kTokenizerConfigFile);
+    if (!names.contains(kWeightsFile)) fetch({kShardIndexFile});
+    fetch(weight_files(names, snapshot));
+    return snapshot;
+  }
+
+  fs::path gguf(const FileNames& names, std::string_view tag) const {
+    const auto shards = choose_gguf(names, tag);
+    if (!shards.empty()) {
+      fetch(shards);
+      return snapshot / shards.front();
+    }
+    const auto models = gguf_models(names);
+    if (models.empty() && !tag.empty()) fail("the repository has no GGUF files; leave out the tag");
+    if (models.empty()) fail("the repository has neither GGUF files nor {} beside {}", kWeightsFile, kConfigFile);
+    fail("{}; the repository has {}",
+         tag.empty() ? "choose a file with :TAG" : fmt::format("no GGUF file matches {:?}", tag),
+         fmt::join(models, ", "));
+  }
+};
+
+fs::path resolve_hub_name(const HubName& name, const DownloadProgress& progress, const ModelTypeCheck& check) {
+  const Settings settings = Settings::from_environment();
+  const CachedRepo cache(settings.cache, name.repo);
+  const auto cached = find_cached(cache, name.tag);
+  if (cached && (cached->complete || settings.offline)) return cached->path;
+  if (settings.offline)
+    fail("file not found, it is not cached in {}, and HF_HUB_OFFLINE is set", settings.cache.string());
+
+  RemoteRepo remote(settings, name.repo);
+  Listing listing;
+  try {
+    listing = remote.list();
+  } catch (const ConnectionError& error) {
+    if (cached) return cached->path;
+    fail("file not found, it is not cached, and {}", error.what());
+  }
+  return ModelDownload{remote, cache, listing, progress}.run(name.tag, check);
+}
+
+}  // namespace
+
+fs::path resolve_model(std::string_view name, const DownloadProgress& progress,
+                       const ModelTypeCheck& check_model_type) try {
+  if (fs::exists(name)) return name;
+  const auto hub_name = parse_hub_name(name);
+  if (!hub_name) fail("{}: file not found", name);
+  return blaming(name, [&] { return resolve_hub_name(*hub_name, progress, check_model_type); });
+} catch (const fs::filesystem_error& error) {
+  fail("cannot use {}: {}", error.path1().string(), error.code().message());
+}
+
+}  // namespace weft::formats

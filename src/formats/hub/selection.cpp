@@ -1,0 +1,79 @@
+#include "formats/hub/selection.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "formats/gguf_shards.h"
+#include "formats/letter_case.h"
+#include "formats/model_folder.h"
+
+namespace weft::formats::hub {
+namespace {
+
+constexpr std::string_view kDefaultTags[] = {"q4_k_m", "q4_k_s", "q4_0", "q5_k_m", "q5_k_s", "q5_0", "q4_1", "q5_1",
+                                             "q6_k",   "q8_0",   "f16",  "fp16",   "bf16",   "f32",  "fp32"};
+
+// The tag must be a whole word: "f16" is not in "bf16", nor "q4_k" in "q4_k_m".
+bool has_tag(const std::string& name, const std::string& tag) {
+  const std::string padded = "/" + lower_case(name) + "/";
+  for (size_t at = 0; (at = padded.find(tag, at + 1)) != std::string::npos;) {
+    const char before = padded[at - 1], after = padded[at + tag.size()];
+    if (std::string_view("-._/").find(before) != std::string_view::npos &&
+        (after == '-' || after == '.' || after == '/')) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Of several matches, the shortest name is the plain variant.
+std::vector<std::string> shards_with_tag(std::vector<std::string> models, std::string_view tag) {
+  std::erase_if(models, [&](const std::string& name) { return !tag.empty() && !has_tag(name, lower_case(tag)); });
+  if (models.empty()) return {};
+  const std::string& model = *std::ranges::min_element(models, {}, [](const std::string& name) { return name.size(); });
+  const auto shards = gguf_shard_names(model);
+  return shards ? shards->files : std::vector{model};
+}
+
+}  // namespace
+
+bool has_model_folder(const FileNames& names) {
+  return names.contains(kConfigFile) && (names.contains(kWeightsFile) || names.contains(kShardIndexFile));
+}
+
+bool has_vocabulary(const FileNames& names) {
+  return names.contains("tokenizer.json") || names.contains("tokenizer.model") ||
+         (names.contains("vocab.json") && names.contains("merges.txt"));
+}
+
+std::vector<std::string> text_files(const FileNames& names) {
+  std::vector<std::string> files = {kGenerationConfigFile,     "chat_template.jinja", "chat_template.json",
+                                    "special_tokens_map.json", kTokenizerConfigFile,  "tokenizer.json"};
+  if (!names.contains("tokenizer.json")) {
+    files.insert(files.end(), {"added_tokens.json", "tokenizer.model", "vocab.json", "merges.txt"});
+  }
+  std::erase_if(files, [&](const std::string& file) { return !names.contains(file); });
+  return files;
+}
+
+std::vector<std::string> gguf_models(const FileNames& names) {
+  std::vector<std::string> models;
+  std::ranges::copy_if(names, std::back_inserter(models), [](const std::string& name) {
+    const bool companion = lower_case(name).find("mmproj") != std::string::npos || name.ends_with("imatrix.gguf");
+    if (!name.ends_with(".gguf") || companion) return false;
+    const auto shards = gguf_shard_names(name);
+    return !shards || shards->files.front() == name;
+  });
+  return models;
+}
+
+std::vector<std::string> choose_gguf(const FileNames& names, std::string_view tag) {
+  const std::vector<std::string> models = gguf_models(names);
+  if (!tag.empty() || models.size() == 1) return shards_with_tag(models, tag);
+  for (const std::string_view common : kDefaultTags) {
+    if (auto shards = shards_with_tag(models, common); !shards.empty()) return shards;
+  }
+  return {};
+}
+
+}  // namespace weft::formats::hub

@@ -1,0 +1,30 @@
+// Which of a repository's files make up a model. The same rules serve the hub's listing and a cached snapshot.
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft::formats::hub {
+
+using FileNames = std::set<std::string>;
+
+inline constexpr char kTokenizerConfigFile[] = "tokenizer_config.json";
+
+/// Whether there is a config.json beside safetensors weights.
+[[nodiscard]] bool has_model_folder(const FileNames& names);
+
+[[nodiscard]] bool has_vocabulary(const FileNames& names);
+
+/// Those among `names` that hold a model folder's tokenizer, chat template and generation settings.
+[[nodiscard]] std::vector<std::string> text_files(const FileNames& names);
+
+/// The GGUF files that are models, a split one by its first shard.
+[[nodiscard]] std::vector<std::string> gguf_models(const FileNames& names);
+
+/// The GGUF model that has `tag` in its name, as all its shards, listed or not. With no tag, the best common
+/// quantisation. Empty if there is none.
+[[nodiscard]] std::vector<std::string> choose_gguf(const FileNames& names, std::string_view tag);
+
+}  // namespace weft::formats::hub
