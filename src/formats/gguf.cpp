@@ -207,8 +207,9 @@ Checkpoint read_gguf(const std::filesystem::path& path) {
   if (count <= 1) return given;
 
   const auto shards = gguf_shard_names(path.filename().string());
-  if (!shards)
+  if (!shards) {
     fail("{}: this is one of {} shards, whose names must end like -00001-of-{:05}.gguf", path.string(), count, count);
+  }
   Checkpoint whole;
   for (size_t i = 0; i < shards->files.size(); ++i) {
     const auto shard_path = path.parent_path() / shards->files[i];

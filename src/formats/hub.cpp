@@ -125,8 +125,9 @@ fs::path resolve_hub_name(const HubName& name, const DownloadProgress& progress,
   const CachedRepo cache(settings.cache, name.repo);
   const auto cached = find_cached(cache, name.tag);
   if (cached && (cached->complete || settings.offline)) return cached->path;
-  if (settings.offline)
+  if (settings.offline) {
     fail("file not found, it is not cached in {}, and HF_HUB_OFFLINE is set", settings.cache.string());
+  }
 
   RemoteRepo remote(settings, name.repo);
   Listing listing;

@@ -36,6 +36,12 @@ void normalise_rope(json& config) {
   config["rope_scaling"] = std::move(scaling);
 }
 
+// Qwen2 states a window even when it is switched off, as it is by default.
+void normalise_sliding_window(json& config) {
+  if (config["model_type"] == "qwen2" && member(config, "use_sliding_window") != true)
+    config["sliding_window"] = nullptr;
+}
+
 std::vector<std::string> files_with_extension(const fs::path& folder, std::string_view extension) {
   std::vector<std::string> names;
   for (const auto& entry : fs::directory_iterator(folder)) {
@@ -103,6 +109,7 @@ json read_config(const fs::path& folder) {
   blaming(folder / kConfigFile, [&] {
     if (!member(config, "model_type").is_string()) fail("model_type is missing");
     normalise_rope(config);
+    normalise_sliding_window(config);
   });
   return config;
 }

@@ -16,7 +16,7 @@ inline constexpr char kShardIndexFile[] = "model.safetensors.index.json";
 /// from that file alone.
 [[nodiscard]] Checkpoint read_model_folder(const std::filesystem::path& folder, const std::string& weights_file = {});
 
-/// The folder's config.json, whose "model_type" is then a string, with its RoPE settings in their one form.
+/// The folder's config.json, whose "model_type" is then a string, with RoPE and window settings in one form.
 [[nodiscard]] nlohmann::json read_config(const std::filesystem::path& folder);
 
 /// The files that the folder's shard index names. None of them leads out of the folder.

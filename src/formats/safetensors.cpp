@@ -22,7 +22,7 @@ struct Extent {
 std::vector<int64_t> whole_numbers(std::string_view tensor, const json& entry, std::string_view key) {
   const json& list = member(entry, key);
   const auto whole = [](const json& item) { return item.is_number_unsigned() && item.get<int64_t>() >= 0; };
-  if (!list.is_array() || list.size() > kMaxRank || !std::all_of(list.begin(), list.end(), whole)) {
+  if (!list.is_array() || list.size() > kMaxRank || !std::ranges::all_of(list, whole)) {
     fail("tensor {:?} has no valid {}", tensor, key);
   }
   return list.get<std::vector<int64_t>>();

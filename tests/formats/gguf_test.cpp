@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <chrono>
+
 #include "formats/checkpoint.h"
 #include "sample_files.h"
 
@@ -127,6 +129,27 @@ TEST_F(GgufTest, TranslatesLlama) {
               UnorderedElementsAre(Key("embed_tokens.weight"), Key("layers.12.self_attn.q_proj.weight"),
                                    Key("layers.0.self_attn.k_proj.bias"), Key("rope_freqs.weight")));
   EXPECT_EQ(checkpoint.gguf_metadata["tokenizer.ggml.tokens"], json({"a", "é"}));
+}
+
+// The time is printed, not asserted, since it depends on the machine.
+TEST_F(GgufTest, OpensAVocabularyOfLlama3Size) {
+  const auto numbered = [](std::string_view stem, uint64_t count) {
+    std::string array = pack(9u, 8u, count);
+    for (uint64_t i = 0; i < count; ++i) array += sized(fmt::format("{}{}", stem, i));
+    return array;
+  };
+  Gguf file = llama_like();
+  file.keys["tokenizer.ggml.tokens"] = numbered("tok", 128'256);
+  file.keys["tokenizer.ggml.merges"] = numbered("left ", 280'147);
+  file.keys["tokenizer.ggml.token_type"] = pack(9u, 5u, uint64_t{128'256}) + std::string(128'256 * 4, '\0');
+  const fs::path path = write("model.gguf", file.bytes());
+
+  const auto start = std::chrono::steady_clock::now();
+  const Checkpoint checkpoint = open_checkpoint(path);
+  const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
+  fmt::print("opened in {:.1f} ms\n", elapsed.count());
+  EXPECT_EQ(checkpoint.gguf_metadata["tokenizer.ggml.tokens"].back(), "tok128255");
+  EXPECT_EQ(checkpoint.gguf_metadata["tokenizer.ggml.merges"].back(), "left 280146");
 }
 
 TEST_F(GgufTest, TranslatesQwenWithItsOptionalSettings) {

@@ -104,8 +104,19 @@ TEST_F(ModelFolderTest, RopeSettingsHaveOneForm) {
       {R"("rope_theta": 5, "rope_parameters": null)", plain},
       {R"("rope_theta": 5)", plain},
   };
-  for (const auto& [keys, expected] : cases)
+  for (const auto& [keys, expected] : cases) {
     EXPECT_EQ(config_from(R"({"model_type": "llama", )" + keys + "}"), expected);
+  }
+}
+
+TEST_F(ModelFolderTest, ASlidingWindowThatIsSwitchedOffIsNull) {
+  const auto window = [&](const std::string& keys) {
+    return config_from(R"({"sliding_window": 8, )" + keys + "}").at("sliding_window");
+  };
+  EXPECT_EQ(window(R"("model_type": "qwen2")"), nullptr);
+  EXPECT_EQ(window(R"("model_type": "qwen2", "use_sliding_window": false)"), nullptr);
+  EXPECT_EQ(window(R"("model_type": "qwen2", "use_sliding_window": true)"), 8);
+  EXPECT_EQ(window(R"("model_type": "mistral")"), 8);
 }
 
 TEST_F(ModelFolderTest, ReadsJsonAsPeopleSaveIt) {
@@ -127,8 +138,9 @@ TEST_F(ModelFolderTest, NamesWhatIsWrongWithTheConfig) {
       {"[" + std::string(5'000'000, ','), "values"},
       {R"({"model_type": "llama", "rope_scaling": 2})", "rope_scaling"},
   };
-  for (const auto& [text, cause] : cases)
+  for (const auto& [text, cause] : cases) {
     EXPECT_THAT(opening_with("config.json", text), FailsWith("config.json", cause));
+  }
 }
 
 TEST_F(ModelFolderTest, NamesWhatIsMissing) {

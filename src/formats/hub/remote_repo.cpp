@@ -70,8 +70,9 @@ json RemoteRepo::get_json(const std::string& target) {
         body += piece;
       });
   require_success(status, {});
-  if (is_web_page(body))
+  if (is_web_page(body)) {
     fail("{} sent a web page in place of a file list; check HF_ENDPOINT and any proxy", settings_.endpoint);
+  }
   return blaming(settings_.endpoint, [&] { return parse_json(body); });
 }
 
