@@ -43,7 +43,8 @@ class HeaderReader {
   template <class T>
   T number() {
     T value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    const std::string_view bytes = take(sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 
@@ -169,6 +170,7 @@ Checkpoint parse_gguf(const MappedFile& file) {
   }
   Checkpoint checkpoint{.gguf_metadata = read_metadata(header, key_count), .mappings = {file.mapping}};
   std::vector<TensorEntry> entries;
+  entries.reserve(tensor_count);
   for (uint64_t i = 0; i < tensor_count; ++i) entries.push_back(read_tensor_entry(header));
 
   const uint64_t alignment = whole_number(checkpoint.gguf_metadata, "general.alignment", 32);

@@ -61,7 +61,7 @@ class HubTest : public FolderTest {
     setenv(name.c_str(), value.c_str(), 1);
   }
 
-  static auto resolving(std::string name = "owner/repo") {
+  static auto resolving(const std::string& name = "owner/repo") {
     return [=] { (void)resolve_model(name); };
   }
 
