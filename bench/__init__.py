@@ -1,0 +1,1 @@
+"""Benchmarks of weft beside llama.cpp."""

@@ -1,0 +1,46 @@
+"""The type that llama-quantize gives each tensor of a file."""
+
+import math
+
+from gguf import GGML_QUANT_SIZES, LlamaFileType
+from gguf import GGMLQuantizationType as Type
+
+from bench.shapes import Shape, Tensor
+
+MIXES = {
+    "f16": (Type.F16, LlamaFileType.MOSTLY_F16),
+    "q8_0": (Type.Q8_0, LlamaFileType.MOSTLY_Q8_0),
+    "q4_0": (Type.Q4_0, LlamaFileType.MOSTLY_Q4_0),
+    "q4_k_m": (Type.Q4_K, LlamaFileType.MOSTLY_Q4_K_M),
+    "q5_k_m": (Type.Q5_K, LlamaFileType.MOSTLY_Q5_K_M),
+    "q6_k": (Type.Q6_K, LlamaFileType.MOSTLY_Q6_K),
+}
+
+# For rows that are not a whole number of 256-weight blocks.
+SMALL_BLOCK_TYPES = {Type.Q4_K: Type.Q5_0, Type.Q5_K: Type.Q5_1, Type.Q6_K: Type.Q8_0}
+
+
+def _is_sensitive(tensor: Tensor, layers: int) -> bool:
+    """Value and down projections of the outer eighths of the layers, and of every third layer between."""
+    if tensor.layer is None or tensor.role not in ("attn_v", "attn_qkv", "ffn_down"):
+        return False
+    first_inner, first_outer = layers // 8, 7 * layers // 8
+    return tensor.layer not in range(first_inner, first_outer) or (tensor.layer - first_inner) % 3 == 2
+
+
+def tensor_type(tensor: Tensor, shape: Shape, mix: str) -> Type:
+    if len(tensor.dimensions) == 1 or tensor.role == "position_embd":
+        return Type.F32
+    chosen, _ = MIXES[mix]
+    makes_logits = tensor.role == ("token_embd" if shape.tied else "output")
+    if chosen not in (Type.F16, Type.Q8_0) and makes_logits:
+        chosen = Type.Q6_K
+    if mix.endswith("_m") and _is_sensitive(tensor, shape.layers):
+        chosen = Type.Q6_K
+    block_weights, _ = GGML_QUANT_SIZES[chosen]
+    return chosen if tensor.dimensions[-1] % block_weights == 0 else SMALL_BLOCK_TYPES[chosen]
+
+
+def tensor_bytes(tensor: Tensor, shape: Shape, mix: str) -> int:
+    block_weights, block_bytes = GGML_QUANT_SIZES[tensor_type(tensor, shape, mix)]
+    return math.prod(tensor.dimensions) // block_weights * block_bytes
