@@ -24,7 +24,8 @@ class Weft(Engine):
             *("--batch", comma_list(case.batch for case in sweep)),
         ]
         for line in json_lines(command, {"WEFT_DISABLE": disable}):
+            depth = line["depth"] if line["depth"] > 1 else 0  # Even an empty context needs one token to start from.
             if line.get("prefill_tps"):
-                yield Case("prefill", line["prompt"], line["depth"], line["batch"], disable), line["prefill_tps"]
+                yield Case("prefill", line["prompt"], depth, line["batch"], disable), line["prefill_tps"]
             if line.get("decode_tps"):
-                yield Case("decode", line["gen"], line["depth"], line["batch"], disable), line["decode_tps"]
+                yield Case("decode", line["gen"], depth, line["batch"], disable), line["decode_tps"]

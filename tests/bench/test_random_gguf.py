@@ -1,0 +1,45 @@
+"""The benchmark's model files are what llama-quantize would write."""
+
+import dataclasses
+
+import gguf
+import pytest
+
+from bench.quantization_mix import MIXES
+from bench.random_gguf import WEIGHT_DEVIATION, write_random_gguf
+from bench.shapes import SHAPES
+from support import llama_cpp
+
+# Nine layers have outer eighths and every kind of layer between.
+SMALL = {"layers": 9, "vocabulary": 300, "context": 64, "feed_forward": 256, "width": 256, "heads": 4}
+SMALL_SHAPES = {
+    "llama": dataclasses.replace(SHAPES["llama-3.1-8b"], **SMALL, kv_heads=2),
+    "qwen2": dataclasses.replace(SHAPES["qwen2.5-0.5b"], **SMALL | {"width": 128}),
+    "gpt2": dataclasses.replace(SHAPES["gpt2"], **SMALL, kv_heads=4),
+}
+
+
+def _written(shape, mix, folder):
+    write_random_gguf(SMALL_SHAPES[shape], mix, folder / f"{mix}.gguf")
+    return folder / f"{mix}.gguf"
+
+
+def _types(file):
+    return {tensor.name: tensor.tensor_type.name for tensor in gguf.GGUFReader(file).tensors}
+
+
+@pytest.mark.parametrize("mix", MIXES)
+def test_matrices_are_centred_and_scaled(tmp_path, mix):
+    for tensor in gguf.GGUFReader(_written("qwen2", mix, tmp_path)).tensors:
+        if len(tensor.shape) == 2:
+            weights = gguf.dequantize(tensor.data, tensor.tensor_type)
+            assert weights.std() == pytest.approx(WEIGHT_DEVIATION, rel=0.2)
+            assert abs(weights.mean()) < WEIGHT_DEVIATION / 10
+
+
+@pytest.mark.llama_cpp
+@pytest.mark.parametrize("shape", SMALL_SHAPES)
+@pytest.mark.parametrize("mix", [mix for mix in MIXES if mix != "f16"])
+def test_types_match_llama_quantize(tmp_path, shape, mix):
+    expected = llama_cpp.quantize(_written(shape, "f16", tmp_path), tmp_path / "expected.gguf", mix)
+    assert _types(_written(shape, mix, tmp_path)) == _types(expected)

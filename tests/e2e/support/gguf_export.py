@@ -1,0 +1,104 @@
+"""Writes a transformers model as a GGUF file that llama.cpp also loads."""
+
+import gguf
+import numpy as np
+from gguf import GGMLQuantizationType as Type
+from gguf import TokenType
+
+from support.tiny_tokenizers import merges_of
+
+ARCHITECTURES = {
+    "llama": gguf.MODEL_ARCH.LLAMA,
+    "mistral": gguf.MODEL_ARCH.LLAMA,
+    "qwen2": gguf.MODEL_ARCH.QWEN2,
+    "gpt2": gguf.MODEL_ARCH.GPT2,
+}
+
+
+def _add_settings(writer, config):
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_head_count(config.num_attention_heads)
+    if config.model_type == "gpt2":
+        writer.add_feed_forward_length(config.n_inner or 4 * config.hidden_size)
+        writer.add_layer_norm_eps(config.layer_norm_epsilon)
+        return
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
+    if head_size := getattr(config, "head_dim", None):
+        writer.add_key_length(head_size)
+        writer.add_value_length(head_size)
+        writer.add_rope_dimension_count(head_size)
+    if window := getattr(config, "sliding_window", None):
+        writer.add_sliding_window(window)
+
+
+def _add_tokenizer(writer, tokenizer, kind, rows):
+    tokens = tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))
+    types = [TokenType.NORMAL] * len(tokens) + [TokenType.UNUSED] * (rows - len(tokens))
+    tokens += [f"[PAD{index}]" for index in range(len(tokens), rows)]
+    for index, token in tokenizer.added_tokens_decoder.items():
+        types[index] = TokenType.CONTROL if token.special else TokenType.USER_DEFINED
+    if kind == "sentencepiece":
+        types[tokenizer.unk_token_id] = TokenType.UNKNOWN
+        for byte in range(256):
+            types[tokens.index(f"<0x{byte:02X}>")] = TokenType.BYTE
+        writer.add_tokenizer_model("llama")
+        writer.add_token_scores([-float(index) for index in range(rows)])
+        writer.add_unk_token_id(tokenizer.unk_token_id)
+    else:
+        writer.add_tokenizer_model("gpt2")
+        writer.add_tokenizer_pre(kind)
+        writer.add_token_merges(merges_of(tokenizer))
+    writer.add_token_list(tokens)
+    writer.add_token_types(types)
+    writer.add_bos_token_id(tokenizer.bos_token_id)
+    writer.add_eos_token_id(tokenizer.eos_token_id)
+    writer.add_add_bos_token(tokenizer.encode("a")[0] == tokenizer.bos_token_id)
+    if tokenizer.chat_template:
+        writer.add_chat_template(tokenizer.chat_template)
+
+
+def _rope_divisors(model):
+    """GGUF's form of Llama 3 scaling: each plain frequency over the scaled one."""
+    scaled = model.model.rotary_emb.inv_freq.double().numpy()
+    plain = model.config.rope_parameters["rope_theta"] ** -np.linspace(0, 1, len(scaled), endpoint=False)
+    return (plain / scaled).astype(np.float32)
+
+
+def _interleave_halves(rows, heads):
+    """Reorders each head's rows so that those which RoPE turns together are neighbours."""
+    return rows.reshape(heads, 2, -1, rows.shape[-1]).swapaxes(1, 2).reshape(rows.shape)
+
+
+def export_gguf(model, tokenizer, tokenizer_kind, path, encoded=None, **writer_options):
+    """Matrices are F16, but for those in `encoded`, which maps a parameter's name to (type, rows of bytes)."""
+    config = model.config
+    architecture = ARCHITECTURES[config.model_type]
+    names = gguf.get_tensor_name_map(architecture, config.num_hidden_layers)
+    writer = gguf.GGUFWriter(path, gguf.MODEL_ARCH_NAMES[architecture], **writer_options)
+    _add_settings(writer, config)
+    _add_tokenizer(writer, tokenizer, tokenizer_kind, config.vocab_size)
+    if getattr(config, "rope_parameters", {}).get("rope_type") == "llama3":
+        writer.add_tensor("rope_freqs.weight", _rope_divisors(model))
+
+    for name, parameter in model.named_parameters():
+        kind, data = Type.F32, parameter.detach().float().numpy()
+        if encoded and name in encoded:
+            kind, data = encoded[name]
+        elif data.ndim == 2 and "wpe" not in name:
+            kind, data = Type.F16, (data.T if name.startswith("transformer.h.") else data).astype(np.float16)
+        if architecture == gguf.MODEL_ARCH.LLAMA and "q_proj" in name:
+            data = _interleave_halves(data, config.num_attention_heads)
+        if architecture == gguf.MODEL_ARCH.LLAMA and "k_proj" in name:
+            data = _interleave_halves(data, config.num_key_value_heads)
+        writer.add_tensor(names.get_name(name, (".weight", ".bias")), np.ascontiguousarray(data), raw_dtype=kind)
+
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path

@@ -1,0 +1,132 @@
+"""A small random checkpoint of each model family, written by transformers."""
+
+import copy
+import functools
+from dataclasses import dataclass
+
+import gguf
+import numpy as np
+import torch
+import transformers
+
+from bench.random_blocks import random_blocks
+from support.corpus import english_text
+from support.gguf_export import export_gguf
+from support.tiny_tokenizers import tiny_tokenizer
+
+# More rows than the tokenizer has entries, as in Qwen, and no multiple of any tile.
+VOCABULARY = 1003
+COMMON = {"vocab_size": VOCABULARY, "num_hidden_layers": 2, "bos_token_id": 1, "eos_token_id": 2}
+
+
+@dataclass(frozen=True)
+class Family:
+    config: transformers.PreTrainedConfig
+    tokenizer_kind: str
+    stored_type: torch.dtype
+
+
+def _decoder(config_class, heads, kv_heads, **settings):
+    sizes = {"hidden_size": 256, "intermediate_size": 512, "max_position_embeddings": 131072}
+    return config_class(num_attention_heads=heads, num_key_value_heads=kv_heads, **(COMMON | sizes | settings))
+
+
+def _llama3_rope(factor):
+    """A short original context makes the scaling show within a few hundred tokens."""
+    bands = {"low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 256}
+    return {"rope_type": "llama3", "rope_theta": 5e5, "factor": factor, **bands}
+
+
+FAMILIES = {
+    "llama2": Family(
+        _decoder(transformers.LlamaConfig, 8, 8, max_position_embeddings=4096), "sentencepiece", torch.float16
+    ),
+    "llama3.1": Family(
+        _decoder(transformers.LlamaConfig, 4, 2, rope_parameters=_llama3_rope(8.0)), "llama-bpe", torch.bfloat16
+    ),
+    "llama3.2": Family(
+        _decoder(transformers.LlamaConfig, 4, 1, rope_parameters=_llama3_rope(32.0), tie_word_embeddings=True),
+        "llama-bpe",
+        torch.bfloat16,
+    ),
+    "mistral": Family(
+        _decoder(transformers.MistralConfig, 4, 2, head_dim=128, sliding_window=50), "sentencepiece", torch.bfloat16
+    ),
+    "qwen2": Family(
+        _decoder(
+            transformers.Qwen2Config,
+            7,
+            1,
+            hidden_size=448,
+            intermediate_size=608,
+            rope_parameters={"rope_type": "default", "rope_theta": 1e6},
+        ),
+        "qwen2",
+        torch.bfloat16,
+    ),
+    "gpt2": Family(transformers.GPT2Config(n_embd=192, n_head=3, n_positions=2048, **COMMON), "gpt-2", torch.float32),
+}
+
+
+def _deviation(name, config, parameter):
+    """Keeps activations near 1 and attention scores near 2, so that each query favours a few keys."""
+    if any(table in name for table in ("embed_tokens", "wte", "wpe", "lm_head")):
+        return 2 * config.hidden_size**-0.5
+    inputs = parameter.shape[0 if config.model_type == "gpt2" else 1]
+    return inputs**-0.5 * (1.5 if any(role in name for role in ("q_proj", "k_proj", "c_attn")) else 1)
+
+
+def _random_model(config):
+    model = transformers.AutoModelForCausalLM.from_config(copy.deepcopy(config), attn_implementation="sdpa")
+    model.eval().requires_grad_(False)
+    generator = torch.Generator().manual_seed(0)
+    for name, parameter in model.named_parameters():
+        noise = torch.randn(parameter.shape, generator=generator)
+        if parameter.ndim == 2:
+            values = noise * _deviation(name, config, parameter)
+        else:
+            values = 0.2 * noise + name.endswith("weight")
+        parameter.copy_(values.bfloat16().half())  # Exact in every stored type.
+    if not config.tie_word_embeddings:
+        model.lm_head.weight[config.eos_token_id] = 0  # Greedy replies never end by themselves.
+    return model
+
+
+class TinyModel:
+    def __init__(self, name, directory):
+        self.family = FAMILIES[name]
+        self.directory = directory
+        self.model = _random_model(self.family.config)
+        self.tokenizer = tiny_tokenizer(self.family.tokenizer_kind)
+
+    def ids(self, count):
+        return self.tokenizer.encode(english_text()[:20_000])[:count]
+
+    def save(self, folder, **options):
+        copy.deepcopy(self.model).to(self.family.stored_type).save_pretrained(folder, **options)
+        self.tokenizer.save_pretrained(folder)
+        return folder
+
+    def export(self, path, encoded=None, **options):
+        return export_gguf(self.model, self.tokenizer, self.family.tokenizer_kind, path, encoded, **options)
+
+    @functools.cached_property
+    def safetensors(self):
+        return self.save(self.directory / "safetensors")
+
+    @functools.cached_property
+    def gguf(self):
+        return self.export(self.directory / "f16.gguf")
+
+    def with_random_blocks(self, kinds, path):
+        """Writes a GGUF file whose matrices are random bytes of each type in turn. Returns its f32 twin."""
+        twin, encoded, rng = copy.deepcopy(self.model), {}, np.random.default_rng(0)
+        matrices = [(name, parameter) for name, parameter in twin.named_parameters() if parameter.ndim == 2]
+        for index, (name, parameter) in enumerate(matrices):
+            kind = kinds[index % len(kinds)]
+            count = parameter.numel() // gguf.GGML_QUANT_SIZES[kind][0]
+            rows = random_blocks(kind, count, _deviation(name, twin.config, parameter), rng).reshape(len(parameter), -1)
+            encoded[name] = kind, rows
+            parameter.copy_(torch.from_numpy(gguf.quants.dequantize(rows, kind)))
+        self.export(path, encoded)
+        return twin
