@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/fail.h"
+#include "formats/json_text.h"
+#include "text/bpe_definition.h"
+#include "text/codec_readers.h"
+
+namespace weft::text {
+namespace {
+
+using nlohmann::json;
+
+// The "tokenizer.ggml." keys. Each getter checks the type, since the file may hold anything.
+class TokenizerKeys {
+ public:
+  explicit TokenizerKeys(const json& metadata) : metadata_(metadata) {}
+
+  std::string text(std::string_view key, std::string_view fallback) const {
+    const json& value = get(key, &json::is_string);
+    return value.is_null() ? std::string(fallback) : value.get<std::string>();
+  }
+
+  bool flag(std::string_view key, bool fallback) const {
+    const json& value = get(key, &json::is_boolean);
+    return value.is_null() ? fallback : value.get<bool>();
+  }
+
+  // Empty where the key is absent.
+  template <class Check>
+  std::span<const json> list(std::string_view key, Check is_item) const {
+    const json& value = get(key, &json::is_array);
+    if (value.is_null()) return {};
+    const auto& items = value.get_ref<const json::array_t&>();
+    if (!std::ranges::all_of(items, is_item)) fail("tokenizer.ggml.{} has items of the wrong type", key);
+    return items;
+  }
+
+  // Converters write an id out of range to mean none.
+  std::optional<int32_t> token_id(std::string_view role, size_t tokens) const {
+    const json& value = get(fmt::format("{}_token_id", role), &json::is_number_integer);
+    if (value.is_null() || value.get<uint64_t>() >= tokens) return std::nullopt;
+    return value.get<int32_t>();
+  }
+
+ private:
+  template <class Check>
+  const json& get(std::string_view key, Check has_type) const {
+    const json& value = formats::member(metadata_, fmt::format("tokenizer.ggml.{}", key));
+    if (!value.is_null() && !std::invoke(has_type, value)) fail("tokenizer.ggml.{} has the wrong type", key);
+    return value;
+  }
+
+  const json& metadata_;
+};
+
+TokenKind token_kind(int gguf_type) {
+  constexpr int kUnknown = 2, kControl = 3, kUserDefined = 4;
+  if (gguf_type == kUnknown || gguf_type == kControl) return TokenKind::kSpecial;
+  return gguf_type == kUserDefined ? TokenKind::kAdded : TokenKind::kOrdinary;
+}
+
+std::vector<Token> read_tokens(const TokenizerKeys& keys) {
+  const auto spellings = keys.list("tokens", &json::is_string);
+  const auto types = keys.list("token_type", &json::is_number_integer);
+  if (spellings.empty()) fail("the GGUF file has no tokenizer");
+  if (!types.empty() && types.size() != spellings.size()) {
+    fail("the tokenizer has {} tokens but {} token types", spellings.size(), types.size());
+  }
+  constexpr int kUnused = 5;  // Padding up to the embedding's size, which has no text.
+  std::vector<Token> tokens(spellings.size());
+  for (size_t id = 0; id < tokens.size(); ++id) {
+    const int type = types.empty() ? 1 : types[id].get<int>();
+    const std::string_view spelling = spellings[id].get_ref<const std::string&>();
+    tokens[id] = {type == kUnused ? "" : spelling, static_cast<int32_t>(id), token_kind(type)};
+  }
+  return tokens;
+}
+
+Tokenizer build_byte_level(const TokenizerKeys& keys, std::span<const Token> tokens, std::string_view pre_tokenizer) {
+  const auto lines = keys.list("merges", &json::is_string);
+  std::vector<Merge> merges;
+  merges.reserve(lines.size());
+  for (const json& line : lines) merges.push_back(parse_merge(line.get_ref<const std::string&>()));
+  return build_bpe(byte_level_pipeline(pre_tokenizer), tokens, merges);
+}
+
+Tokenizer build_sentencepiece(const TokenizerKeys& keys, std::span<const Token> tokens) {
+  const auto stored = keys.list("scores", [](const json& x) { return x.is_number() && !std::isnan(x.get<float>()); });
+  if (!stored.empty() && stored.size() != tokens.size()) {
+    fail("the tokenizer has {} tokens but {} scores", tokens.size(), stored.size());
+  }
+  std::vector<float> scores(tokens.size());
+  std::ranges::transform(stored, scores.begin(), [](const json& score) { return score.get<float>(); });
+  const Token& unknown = tokens[keys.token_id("unknown", tokens.size()).value_or(0)];
+  return build_bpe(sentencepiece_pipeline(keys.flag("add_space_prefix", true), unknown.spelling), tokens,
+                   sentencepiece_merges(tokens, scores));
+}
+
+}  // namespace
+
+Codec read_gguf_codec(const json& metadata) {
+  const TokenizerKeys keys(metadata);
+  std::vector<Token> tokens = read_tokens(keys);
+  const std::string model = keys.text("model", ""), pre_tokenizer = keys.text("pre", "default");
+  if (model != "gpt2" && model != "llama") fail("unknown tokenizer model {:?}; weft has gpt2, llama", model);
+  const bool sentencepiece = model == "llama";
+
+  const auto id_of = [&](std::string_view role) { return keys.token_id(role, tokens.size()); };
+  std::optional<int32_t> bos = id_of("bos"), eos = id_of("eos");
+  if (sentencepiece && tokens.size() > 2) bos = bos.value_or(1), eos = eos.value_or(2);
+  const std::map<std::string, std::optional<int32_t>> named = {
+      {"bos_token", bos}, {"eos_token", eos}, {"unk_token", id_of("unknown")}, {"pad_token", id_of("padding")}};
+  for (const auto id : {bos, eos}) {
+    if (id) tokens[*id].kind = TokenKind::kSpecial;
+  }
+
+  Codec codec{sentencepiece ? build_sentencepiece(keys, tokens) : build_byte_level(keys, tokens, pre_tokenizer)};
+  const bool usually_adds_bos = sentencepiece || pre_tokenizer.starts_with("llama") || pre_tokenizer == "tekken";
+  if (keys.flag("add_bos_token", usually_adds_bos)) codec.bos = bos;
+  for (const auto id : {eos, id_of("eot"), id_of("eom")}) {
+    if (id) codec.stop_tokens.push_back(*id);
+  }
+  for (const auto& [name, id] : named) {
+    if (id) codec.named_tokens[name] = tokens[*id].spelling;
+  }
+  const json& chat_template = formats::member(metadata, "tokenizer.chat_template");
+  if (chat_template.is_string()) codec.chat_template = chat_template;
+  return codec;
+}
+
+}  // namespace weft::text
