@@ -25,3 +25,6 @@ foreach(layer base gpu graph kernels compile array formats nn models text genera
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(apps/cli)
+if(WEFT_BUILD_TESTS)
+  add_subdirectory(tests/tools)
+endif()

@@ -1,0 +1,11 @@
+find_package(CLI11 2.4 REQUIRED)
+find_package(indicators REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(weft_cli ${sources})
+set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
+target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(weft_cli PRIVATE weft_api CLI11::CLI11 indicators::indicators PkgConfig::libedit)
+weft_warnings(weft_cli)

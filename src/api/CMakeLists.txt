@@ -1,0 +1,1 @@
+weft_layer(api DEPENDS weft_generate weft_text)

@@ -1,0 +1,26 @@
+// Results go to stdout, and everything else to stderr.
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+namespace weft::cli {
+
+/// Writes to stdout at once. Throws Error if that fails.
+void print(std::string_view text);
+
+/// Prints the value as one line.
+void print_json(const nlohmann::ordered_json& value);
+
+/// Writes "weft: message" to stderr as one line.
+void note(std::string_view message) noexcept;
+
+/// The whole of a file, or of stdin for "-". Throws Error.
+[[nodiscard]] std::string read_input(const std::string& path);
+
+/// Such as "1.5 GiB".
+[[nodiscard]] std::string format_bytes(uint64_t bytes);
+
+}  // namespace weft::cli

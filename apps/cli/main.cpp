@@ -1,0 +1,161 @@
+// The command line's grammar and exit codes.
+#include <weft/weight_format.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+#include <limits>
+
+#include "commands.h"
+#include "console.h"
+
+namespace weft::cli {
+namespace {
+
+constexpr int kFailure = 1, kBadUsage = 2;
+constexpr char kModelHelp[] = "A GGUF file, a Hugging Face folder, owner/repo or owner/repo:Q4_K_M";
+
+// Unlike CLI::Range, this refuses NaN and says what is wanted in words.
+CLI::Validator within(double least, double most, const std::string& wanted) {
+  const auto check = [=](const std::string& text) {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    return !text.empty() && *end == '\0' && value >= least && value <= most ? "" : "'" + text + "' is not " + wanted;
+  };
+  return {check, ""};
+}
+
+CLI::Validator at_least(int least) {
+  return within(least, std::numeric_limits<int32_t>::max(), "a number from " + std::to_string(least) + " to 2^31");
+}
+
+std::string check_weight_format(const std::string& name) {
+  try {
+    (void)weight_format(name);
+    return "";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+void add_model(CLI::App& command, ModelArguments& model) {
+  command.add_option("MODEL", model.name, kModelHelp)->required();
+  command.add_option("--quantize", model.options.quantize, "Convert float weights at load: q4_0, q8_0, ...")
+      ->type_name("FORMAT")
+      ->check(check_weight_format);
+  command.add_option("--device", model.options.device, "An index from `weft devices`, or part of a name");
+}
+
+void add_sampling(CLI::App& command, SamplingArguments& sampling) {
+  constexpr double kTiny = std::numeric_limits<float>::min(), kHuge = std::numeric_limits<float>::max();
+  const auto add = [&](const char* name, auto& value, const char* help, const CLI::Validator& check) {
+    command.add_option(name, value, help)->check(check)->group("SAMPLING");
+  };
+  add("--temperature", sampling.temperature, "0 is greedy", within(0, kHuge, "0 or more"));
+  add("--top-k", sampling.top_k, "Keep the k likeliest tokens; 0 keeps all", at_least(0));
+  add("--top-p", sampling.top_p, "Keep the likeliest tokens up to this total probability",
+      within(kTiny, 1, "above 0 and at most 1"));
+  add("--min-p", sampling.min_p, "Keep tokens at least this fraction as likely as the best",
+      within(0, 1, "from 0 to 1"));
+  add("--repeat-penalty", sampling.repeat_penalty, "Penalise tokens already in the context; 1 is off",
+      within(kTiny, kHuge, "above 0"));
+  add("--seed", sampling.seed, "The same seed gives the same reply", within(0, 0x1p64, "a number from 0 to 2^64"));
+}
+
+void add_profile(CLI::App& command, std::string& file) {
+  command.add_option("--profile", file, "Write each kernel's GPU time as a Chrome trace")->type_name("FILE");
+}
+
+void add_options(CLI::App& command, RunArguments& arguments) {
+  add_model(command, arguments.model);
+  GenerateOptions& generation = arguments.generation;
+  command.add_option("PROMPT", arguments.prompt, "If absent, read stdin, or chat on a terminal");
+  CLI::Option* raw = command.add_flag("--raw", generation.raw, "Continue the prompt, with no chat template");
+  command.add_option("--system", generation.system, "The system message")->excludes(raw);
+  command.add_option("--max-tokens", generation.max_tokens, "Most tokens in a reply")->check(at_least(1));
+  command.add_option("--stop", generation.stop, "End the reply before this text; may be repeated")
+      ->allow_extra_args(false)
+      ->check([](const std::string& stop) { return stop.empty() ? "a stop string cannot be empty" : ""; });
+  command.add_option("--context", arguments.model.options.context, "Most tokens in the prompt and reply together")
+      ->check(at_least(1));
+  add_sampling(command, arguments.sampling);
+  add_profile(command, arguments.profile);
+}
+
+void add_options(CLI::App& command, BenchArguments& arguments) {
+  add_model(command, arguments.model);
+  const auto add_list = [&](const char* name, std::vector<int64_t>& values, const char* help, int least) {
+    CLI::Option* option = command.add_option(name, values, help)->type_name("N,...")->capture_default_str();
+    option->delimiter(',')->allow_extra_args(false)->check(at_least(least));
+  };
+  add_list("--prompt", arguments.prompt, "Prompt tokens for prefill; 0 skips it", 0);
+  add_list("--gen", arguments.gen, "Tokens to decode; 0 skips it", 0);
+  add_list("--depth", arguments.depth, "Tokens of context before decoding", 0);
+  add_list("--batch", arguments.batch, "Sequences at once", 1);
+  command.add_option("--runs", arguments.runs, "Timed runs, after one to warm up")
+      ->capture_default_str()
+      ->check(at_least(1));
+  add_sampling(command, arguments.sampling);
+  add_profile(command, arguments.profile);
+}
+
+void add_options(CLI::App& command, PerplexityArguments& arguments) {
+  add_model(command, arguments.model);
+  PerplexityOptions& options = arguments.options;
+  command.add_option("FILE", arguments.file, "The text to score; - is stdin")->required();
+  command.add_option("--context", options.context, "Tokens in a chunk")->capture_default_str()->check(at_least(3));
+  command.add_option("--chunks", options.max_chunks, "Score only this many chunks")->check(at_least(0));
+  command.add_option("--step", options.step, "Tokens computed at once; 1 uses the decode kernels")->check(at_least(0));
+}
+
+void add_options(CLI::App& command, InspectArguments& arguments) {
+  command.add_option("MODEL", arguments.model, kModelHelp)->required();
+  command.add_flag("--tensors", arguments.tensors, "List every tensor");
+}
+
+void add_options(CLI::App&, DevicesArguments&) {}
+
+template <class Arguments>
+void add_command(CLI::App& app, const char* name, void (*execute)(const Arguments&), const char* help) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *app.add_subcommand(name, help);
+  add_options(command, *arguments);
+  command.add_flag("--json", arguments->json, "Print JSON");
+  command.callback([=] { execute(*arguments); });
+}
+
+int parse_and_execute(int argc, char** argv) {
+  CLI::App app("Runs language models on any GPU, through WebGPU.", "weft");
+  app.set_version_flag("--version", "weft " WEFT_VERSION);
+  app.require_subcommand(0, 1);
+  add_command(app, "run", run, "Answer a prompt, or chat");
+  add_command(app, "bench", bench, "Measure prefill and decode speed");
+  add_command(app, "perplexity", perplexity, "Score a text file");
+  add_command(app, "inspect", inspect, "Describe a model's files");
+  add_command(app, "devices", devices, "List the GPUs");
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
+    return 0;
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    note(std::string(error.what()) + " (see --help)");
+    return kBadUsage;
+  }
+}
+
+}  // namespace
+}  // namespace weft::cli
+
+int main(int argc, char** argv) {
+  int status = weft::cli::kFailure;
+  try {
+    status = weft::cli::parse_and_execute(argc, argv);
+  } catch (const std::bad_alloc&) {
+    weft::cli::note("out of memory");
+  } catch (const std::exception& error) {
+    weft::cli::note(error.what());
+  }
+  std::cout.flush();
+  std::quick_exit(status);  // The system frees the GPU's objects far sooner than their destructors would.
+}

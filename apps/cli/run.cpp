@@ -1,0 +1,126 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "api/stopwatch.h"
+#include "chrome_trace.h"
+#include "commands.h"
+#include "console.h"
+#include "open_model.h"
+#include "terminal.h"
+
+namespace weft::cli {
+namespace {
+
+std::string_view name_of(FinishReason reason) {
+  if (reason == FinishReason::kStop) return "stop";
+  return reason == FinishReason::kLength ? "length" : "cancelled";
+}
+
+double per_second(int64_t tokens, double milliseconds) {
+  return milliseconds > 0 ? 1000 * static_cast<double>(tokens) / milliseconds : 0;
+}
+
+// One model's replies, and how they are shown.
+class Conversation {
+ public:
+  explicit Conversation(const RunArguments& arguments)
+      : arguments_(arguments), trace_(arguments.profile), model_(open_model(arguments.model)) {
+    const GenerateOptions& options = arguments.generation;
+    plain_text_ = options.raw || (options.system.empty() && !model_.has_chat_template());
+    if (plain_text_ && !options.raw) note("the model has no chat template, so it continues the prompt as plain text");
+    const SamplingArguments& given = arguments.sampling;
+    if (!given.temperature && (given.top_k || given.top_p || given.min_p) && sampling().temperature == 0) {
+      note("this model is greedy by default, so --top-k, --top-p and --min-p need --temperature");
+    }
+    load_ms_ = since_launch_.milliseconds();
+  }
+
+  void answer(const std::string& prompt, const std::function<bool()>& cancelled = {}) {
+    GenerateOptions options = arguments_.generation;
+    options.sampling = sampling();
+    options.cancelled = cancelled;
+    const TextCallback on_text = arguments_.json ? TextCallback() : print;
+    std::vector<Message> messages = messages_;
+    messages.push_back({"user", prompt});
+
+    Reply reply;
+    trace_.record("run", [&] {
+      reply = plain_text_ ? model_.stream(prompt, on_text, options) : model_.chat(messages, options, on_text);
+    });
+    messages.push_back({"assistant", reply.text});
+    messages_ = std::move(messages);
+    report(reply, *options.sampling);
+  }
+
+  void clear() { messages_.clear(); }
+
+ private:
+  Sampling sampling() const { return arguments_.sampling.over(model_.default_sampling()); }
+
+  void report(const Reply& reply, const Sampling& sampling) const {
+    const int64_t prompt_tokens = std::ssize(reply.prompt_ids), tokens = std::ssize(reply.token_ids);
+    const double decode_tps = per_second(tokens - 1, reply.decode_ms);
+    if (arguments_.json) {
+      return print_json({{"text", reply.text},
+                         {"prompt_ids", reply.prompt_ids},
+                         {"token_ids", reply.token_ids},
+                         {"finish_reason", name_of(reply.finish_reason)},
+                         {"seed", sampling.seed},
+                         {"timings",
+                          {{"load_ms", load_ms_},
+                           {"prefill_ms", reply.prefill_ms},
+                           {"decode_ms", reply.decode_ms},
+                           {"prefill_tps", per_second(prompt_tokens, reply.prefill_ms)},
+                           {"decode_tps", decode_tps}}}});
+    }
+    print("\n");
+    if (reply.finish_reason == FinishReason::kLength && tokens != arguments_.generation.max_tokens) {
+      note(fmt::format("the reply stopped because the context of {} tokens is full", model_.context()));
+    }
+    fmt::print(stderr, "[{} prompt tokens in {:.0f} ms, {} new at {:.1f} tokens/s]\n", prompt_tokens, reply.prefill_ms,
+               tokens, decode_tps);
+  }
+
+  const api::Stopwatch since_launch_;
+  const RunArguments& arguments_;
+  ChromeTrace trace_;
+  Model& model_;
+  std::vector<Message> messages_;
+  bool plain_text_ = false;
+  double load_ms_ = 0;
+};
+
+void chat(Conversation& conversation) {
+  Terminal terminal;
+  fmt::print(stderr, "Ctrl-C stops a reply, /clear starts again, and Ctrl-D quits.\n");
+  while (const auto message = terminal.read_message()) {
+    try {
+      if (*message == "/clear") {
+        conversation.clear();
+      } else if (!message->empty()) {
+        conversation.answer(*message, Terminal::interrupted);
+      }
+    } catch (const DeviceError&) {
+      throw;
+    } catch (const Error& error) {
+      note(error.what());  // Such as a full context, which /clear mends.
+    }
+  }
+}
+
+}  // namespace
+
+void run(const RunArguments& arguments) {
+  std::optional<std::string> prompt = arguments.prompt;
+  if (!prompt && !isatty(STDIN_FILENO)) {
+    prompt = read_input("-");
+    if (!arguments.generation.raw && prompt->ends_with('\n')) prompt->pop_back();
+    if (prompt->empty()) throw Error("there is no prompt: give one as an argument or on stdin");
+  }
+  Conversation conversation(arguments);
+  prompt ? conversation.answer(*prompt) : chat(conversation);
+}
+
+}  // namespace weft::cli

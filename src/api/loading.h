@@ -1,0 +1,21 @@
+// The steps from a model's name to its weights on the GPU.
+#pragma once
+
+#include <weft/model.h>
+
+#include <future>
+
+#include "models/language_model.h"
+
+namespace weft::api {
+
+using PendingCheckpoint = std::shared_future<formats::Checkpoint>;
+
+/// Downloads what is missing, then starts to read the files' headers on another thread.
+[[nodiscard]] PendingCheckpoint fetch_checkpoint(std::string_view name, const LoadOptions& options);
+
+/// Opens the device while the headers are read, then uploads the weights.
+[[nodiscard]] std::shared_ptr<models::LanguageModel> upload(const PendingCheckpoint& checkpoint,
+                                                            const LoadOptions& options);
+
+}  // namespace weft::api

@@ -1,0 +1,121 @@
+#include <weft/model.h>
+
+#include <random>
+
+#include "api/loading.h"
+#include "api/perplexity.h"
+#include "api/reply.h"
+#include "base/fail.h"
+#include "formats/json_text.h"
+#include "text/codec.h"
+
+namespace weft {
+
+struct Model::State {
+  api::PendingCheckpoint checkpoint;
+  std::shared_future<text::Codec> codec;  // Holds the error if the model has no tokenizer.
+  std::shared_ptr<models::LanguageModel> weights;
+  generate::SchedulerOptions scheduler_options;
+  std::unique_ptr<generate::Scheduler> current_scheduler;
+
+  generate::Scheduler& scheduler() {
+    if (!current_scheduler) current_scheduler = std::make_unique<generate::Scheduler>(weights, scheduler_options);
+    return *current_scheduler;
+  }
+
+  Sampling default_sampling() const {
+    const nlohmann::json& config = checkpoint.get().generation_config;
+    const auto setting = [&]<class T>(std::string_view key, T fallback) {
+      const nlohmann::json& value = formats::member(config, key);
+      return value.is_number() ? value.get<T>() : fallback;
+    };
+    Sampling sampling;
+    if (formats::member(config, "do_sample") == true) {  // What is left out takes transformers' default.
+      sampling = {.temperature = setting("temperature", 1.0F),
+                  .top_k = std::max(0, setting("top_k", 50)),
+                  .top_p = setting("top_p", 1.0F),
+                  .min_p = setting("min_p", 0.0F),
+                  .repeat_penalty = setting("repetition_penalty", 1.0F)};
+    }
+    sampling.seed = std::random_device()();
+    return sampling;
+  }
+
+  Reply reply_to(std::string_view prompt, bool continues_text, const GenerateOptions& options,
+                 const TextCallback& on_text) {
+    if (options.max_tokens < 0) fail("max_tokens is negative: {}", options.max_tokens);
+    generate::Request request{.prompt = codec.get().encode_prompt(prompt),
+                              .max_tokens = options.max_tokens,
+                              .sampling = options.sampling.value_or(default_sampling()),
+                              .stop_tokens = codec.get().stop_tokens,
+                              .cancelled = options.cancelled};
+    std::erase_if(request.stop_tokens, [&](int32_t id) { return id >= weights->vocabulary(); });
+    try {
+      return api::write_reply(scheduler(), std::move(request),
+                              text::StreamDecoder(codec.get().tokenizer, continues_text), options.stop, on_text);
+    } catch (...) {
+      current_scheduler.reset();
+      throw;
+    }
+  }
+};
+
+Model load(std::string_view name, const LoadOptions& options) {
+  auto state = std::make_unique<Model::State>();
+  state->checkpoint = api::fetch_checkpoint(name, options);
+  state->codec =
+      std::async(std::launch::async, [checkpoint = state->checkpoint] { return text::load_codec(checkpoint.get()); });
+  state->weights = api::upload(state->checkpoint, options);
+  state->scheduler_options.context = options.context;
+  state->scheduler();
+  return Model(std::move(state));
+}
+
+Model::Model(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Model::Model(Model&&) noexcept = default;
+Model& Model::operator=(Model&&) noexcept = default;
+Model::~Model() = default;
+
+Reply Model::generate(std::string_view prompt, const GenerateOptions& options) { return stream(prompt, {}, options); }
+
+Reply Model::stream(std::string_view prompt, const TextCallback& on_text, const GenerateOptions& options) {
+  if (options.raw || (options.system.empty() && !has_chat_template())) {
+    if (!options.system.empty()) fail("a raw prompt cannot have a system message");
+    return state_->reply_to(prompt, /*continues_text=*/!prompt.empty(), options, on_text);
+  }
+  const Message message{"user", std::string(prompt)};
+  return chat({&message, 1}, options, on_text);
+}
+
+Reply Model::chat(std::span<const Message> messages, const GenerateOptions& options, const TextCallback& on_text) {
+  if (options.raw) fail("a chat cannot be raw");
+  if (messages.empty()) fail("a chat needs at least one message");
+  auto turns = nlohmann::ordered_json::array();
+  if (!options.system.empty()) turns.push_back({{"role", "system"}, {"content", options.system}});
+  for (const Message& message : messages) turns.push_back({{"role", message.role}, {"content", message.content}});
+  return state_->reply_to(state_->codec.get().render_chat(turns), /*continues_text=*/false, options, on_text);
+}
+
+std::vector<float> Model::logits(std::span<const int32_t> ids, int64_t step) {
+  return state_->scheduler().logits(ids, step);
+}
+
+Perplexity Model::perplexity(std::string_view text, const PerplexityOptions& options) {
+  const text::Codec& codec = state_->codec.get();
+  // A corpus is plain text: WikiText, for one, is full of "<unk>".
+  const std::vector<int32_t> ids = codec.encode_prompt(text, {.match_special = false});
+  return api::measure_perplexity(state_->scheduler(), ids, codec.bos, options);
+}
+
+std::vector<int32_t> Model::tokenize(std::string_view text) const { return state_->codec.get().encode_prompt(text); }
+
+std::string Model::detokenize(std::span<const int32_t> ids) const {
+  return text::decode(state_->codec.get().tokenizer, ids);
+}
+
+Sampling Model::default_sampling() const { return state_->default_sampling(); }
+bool Model::has_chat_template() const { return !state_->codec.get().chat_template.empty(); }
+int64_t Model::vocabulary() const { return state_->weights->vocabulary(); }
+int64_t Model::context() const { return state_->scheduler().context(); }
+
+}  // namespace weft

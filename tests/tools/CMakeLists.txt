@@ -1,0 +1,3 @@
+add_executable(weft_dump_logits dump_logits.cpp)
+target_link_libraries(weft_dump_logits PRIVATE weft_api)
+weft_warnings(weft_dump_logits)
