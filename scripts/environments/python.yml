@@ -7,6 +7,7 @@ dependencies:
   - pytorch 2.13.* cpu_generic*
   - numpy=2.5
   - pip:
+      - accelerate==1.15.0
       - gguf==0.19.0
       - matplotlib==3.11.2
       - mypy==2.5.0

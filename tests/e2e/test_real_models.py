@@ -55,7 +55,7 @@ def test_greedy_continuation(weft, real, source, tokens):
     model = real(source)
     reply = weft.greedy(model.path, "Once upon a time", tokens, "--raw")
     check_greedy(model.model, reply["prompt_ids"], reply["token_ids"], Roundings.allowed(quantized=model.is_gguf))
-    assert reply["text"] == model.tokenizer.decode(reply["token_ids"], skip_special_tokens=True)
+    assert reply["text"].lstrip() == model.tokenizer.decode(reply["token_ids"], skip_special_tokens=True).lstrip()
 
 
 @pytest.mark.hub

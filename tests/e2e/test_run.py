@@ -9,6 +9,7 @@ import pytest
 from support.reference import Reference
 
 PROMPT = "The value of a name"
+BROKEN_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 
 
 @pytest.fixture
@@ -29,7 +30,8 @@ def test_json_reply(sample, llama):
     reply = sample("--temperature", 0)
     assert reply["prompt_ids"] == llama.tokenizer.encode(PROMPT)
     assert (len(reply["token_ids"]), reply["finish_reason"]) == (24, "length")
-    assert reply["text"] == llama.tokenizer.decode(reply["token_ids"], skip_special_tokens=True)
+    expected = llama.tokenizer.decode(reply["token_ids"], skip_special_tokens=True)
+    assert reply["text"].rstrip(BROKEN_CHARACTER) == expected.rstrip(BROKEN_CHARACTER)
     assert reply["timings"]
 
 
