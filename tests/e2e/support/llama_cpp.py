@@ -19,6 +19,14 @@ def quantize(source, target, mix):
 
 
 def perplexity(model, text_file, context, chunks):
-    """On the CPU, whose sums are in f32."""
-    log = _call("llama-perplexity", "-m", model, "-f", text_file, "-c", context, "--chunks", chunks, "--device", "none")
-    return float(re.search(r"Final estimate: PPL = (\S+)", log)[1])
+    """On the CPU, whose sums are in f32.
+
+    The tool can exit before its logging thread has printed the last lines. So it scores one chunk more, and the running
+    value before that is read.
+    """
+    options = ["-c", context, "-b", context, "--chunks", chunks + 1, "--device", "none"]
+    for _ in range(3):
+        log = _call("llama-perplexity", "-m", model, "-f", text_file, *options)
+        if found := re.search(rf"\[{chunks}\]([\d.]+),", log):
+            return float(found[1])
+    raise AssertionError(log)
