@@ -68,12 +68,15 @@ void add_profile(CLI::App& command, std::string& file) {
 void add_options(CLI::App& command, RunArguments& arguments) {
   add_model(command, arguments.model);
   GenerateOptions& generation = arguments.generation;
-  command.add_option("PROMPT", arguments.prompt, "If absent, read stdin, or chat on a terminal");
+  const auto set_prompt = [&](const std::string& prompt) { arguments.prompt = prompt; };
+  command.add_option_function<std::string>("PROMPT", set_prompt, "If absent, read stdin, or chat on a terminal");
   CLI::Option* raw = command.add_flag("--raw", generation.raw, "Continue the prompt, with no chat template");
   command.add_option("--system", generation.system, "The system message")->excludes(raw);
   command.add_option("--max-tokens", generation.max_tokens, "Most tokens in a reply")->check(at_least(1));
-  command.add_option("--stop", generation.stop, "End the reply before this text; may be repeated")
-      ->allow_extra_args(false)
+  // Bound to a vector, CLI11 would read a stop such as "[INST]" as a list.
+  const auto add_stop = [&](const std::string& stop) { generation.stop.push_back(stop); };
+  command.add_option_function<std::string>("--stop", add_stop, "End the reply before this text; may be repeated")
+      ->trigger_on_parse()
       ->check([](const std::string& stop) { return stop.empty() ? "a stop string cannot be empty" : ""; });
   command.add_option("--context", arguments.model.options.context, "Most tokens in the prompt and reply together")
       ->check(at_least(1));
@@ -84,7 +87,8 @@ void add_options(CLI::App& command, RunArguments& arguments) {
 void add_options(CLI::App& command, BenchArguments& arguments) {
   add_model(command, arguments.model);
   const auto add_list = [&](const char* name, std::vector<int64_t>& values, const char* help, int least) {
-    CLI::Option* option = command.add_option(name, values, help)->type_name("N,...")->capture_default_str();
+    CLI::Option* option =
+        command.add_option(name, values, help)->type_name("N,...")->default_str(std::to_string(values.front()));
     option->delimiter(',')->allow_extra_args(false)->check(at_least(least));
   };
   add_list("--prompt", arguments.prompt, "Prompt tokens for prefill; 0 skips it", 0);
@@ -139,7 +143,9 @@ int parse_and_execute(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    note(std::string(error.what()) + " (see --help)");
+    std::string message = error.what();
+    if (const std::string own_name = "weft: "; message.starts_with(own_name)) message.erase(0, own_name.size());
+    note(message + " (see --help)");
     return kBadUsage;
   }
 }
