@@ -49,6 +49,13 @@ struct BenchArguments {
   bool json = false;
 };
 
+struct TuneArguments {
+  ModelArguments model;
+  std::vector<int64_t> prompt = {512}, depth = {256}, batch = {1};
+  int64_t candidates = 12;
+  bool json = false;
+};
+
 struct PerplexityArguments {
   ModelArguments model;
   std::string file;
@@ -68,6 +75,7 @@ struct DevicesArguments {
 
 void run(const RunArguments& arguments);
 void bench(const BenchArguments& arguments);
+void tune(const TuneArguments& arguments);
 void perplexity(const PerplexityArguments& arguments);
 void inspect(const InspectArguments& arguments);
 void devices(const DevicesArguments& arguments);

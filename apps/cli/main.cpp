@@ -65,6 +65,12 @@ void add_profile(CLI::App& command, std::string& file) {
   command.add_option("--profile", file, "Write each kernel's GPU time as a Chrome trace")->type_name("FILE");
 }
 
+void add_list(CLI::App& command, const char* name, std::vector<int64_t>& values, const char* help, int least) {
+  CLI::Option* option =
+      command.add_option(name, values, help)->type_name("N,...")->default_str(std::to_string(values.front()));
+  option->delimiter(',')->allow_extra_args(false)->check(at_least(least));
+}
+
 void add_options(CLI::App& command, RunArguments& arguments) {
   add_model(command, arguments.model);
   GenerateOptions& generation = arguments.generation;
@@ -86,20 +92,25 @@ void add_options(CLI::App& command, RunArguments& arguments) {
 
 void add_options(CLI::App& command, BenchArguments& arguments) {
   add_model(command, arguments.model);
-  const auto add_list = [&](const char* name, std::vector<int64_t>& values, const char* help, int least) {
-    CLI::Option* option =
-        command.add_option(name, values, help)->type_name("N,...")->default_str(std::to_string(values.front()));
-    option->delimiter(',')->allow_extra_args(false)->check(at_least(least));
-  };
-  add_list("--prompt", arguments.prompt, "Prompt tokens for prefill; 0 skips it", 0);
-  add_list("--gen", arguments.gen, "Tokens to decode; 0 skips it", 0);
-  add_list("--depth", arguments.depth, "Tokens of context before decoding", 0);
-  add_list("--batch", arguments.batch, "Sequences at once", 1);
+  add_list(command, "--prompt", arguments.prompt, "Prompt tokens for prefill; 0 skips it", 0);
+  add_list(command, "--gen", arguments.gen, "Tokens to decode; 0 skips it", 0);
+  add_list(command, "--depth", arguments.depth, "Tokens of context before decoding", 0);
+  add_list(command, "--batch", arguments.batch, "Sequences at once", 1);
   command.add_option("--runs", arguments.runs, "Timed runs, after one to warm up")
       ->capture_default_str()
       ->check(at_least(1));
   add_sampling(command, arguments.sampling);
   add_profile(command, arguments.profile);
+}
+
+void add_options(CLI::App& command, TuneArguments& arguments) {
+  add_model(command, arguments.model);
+  add_list(command, "--prompt", arguments.prompt, "Prompt lengths to tune prefill for; 0 skips it", 0);
+  add_list(command, "--depth", arguments.depth, "Tokens of context to tune decoding for", 0);
+  add_list(command, "--batch", arguments.batch, "Sequences decoded at once; 0 skips decoding", 0);
+  command.add_option("--candidates", arguments.candidates, "Tilings to try for each kernel")
+      ->capture_default_str()
+      ->check(at_least(1));
 }
 
 void add_options(CLI::App& command, PerplexityArguments& arguments) {
@@ -133,6 +144,7 @@ int parse_and_execute(int argc, char** argv) {
   app.require_subcommand(0, 1);
   add_command(app, "run", run, "Answer a prompt, or chat");
   add_command(app, "bench", bench, "Measure prefill and decode speed");
+  add_command(app, "tune", tune, "Find the fastest tilings for a model on this GPU, and remember them");
   add_command(app, "perplexity", perplexity, "Score a text file");
   add_command(app, "inspect", inspect, "Describe a model's files");
   add_command(app, "devices", devices, "List the GPUs");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,5 +43,8 @@ void start_profile();
 
 /// Waits for the GPU, stops timing, and returns the kernels that ran.
 [[nodiscard]] std::vector<KernelTime> finish_profile();
+
+/// Told, while kernels are tuned, how long one dispatch took in one tiling.
+using TimingCallback = std::function<void(std::string_view problem, std::string_view tiling, double microseconds)>;
 
 }  // namespace weft

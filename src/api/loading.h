@@ -5,6 +5,7 @@
 
 #include <future>
 
+#include "formats/checkpoint.h"
 #include "models/language_model.h"
 
 namespace weft::api {

@@ -1,0 +1,1 @@
+weft_layer(array DEPENDS weft_compile)

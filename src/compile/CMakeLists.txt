@@ -1,0 +1,1 @@
+weft_layer(compile DEPENDS weft_kernels)

@@ -1,0 +1,1 @@
+weft_layer(generate DEPENDS weft_models)

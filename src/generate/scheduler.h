@@ -1,6 +1,7 @@
 // The one generation loop: token ids in, token ids out.
 #pragma once
 
+#include <weft/device.h>
 #include <weft/sampling.h>
 
 #include <functional>
@@ -31,6 +32,11 @@ struct SchedulerOptions {
   bool reuse_prefix = true;
 };
 
+/// A step of `tokens` tokens of one sequence, or of one token of several, after `depth` tokens of each.
+struct StepShape {
+  int64_t tokens = 1, sequences = 1, depth = 0;
+};
+
 class Scheduler {
  public:
   explicit Scheduler(std::shared_ptr<models::LanguageModel> model, SchedulerOptions options = {});
@@ -51,6 +57,9 @@ class Scheduler {
 
   /// The natural log of the probability of ids[i + 1] after ids[0..i], for each i.
   [[nodiscard]] std::vector<float> log_probabilities(std::span<const int32_t> ids, int64_t chunk = 0);
+
+  /// Times up to `candidates` tilings of each kernel in such a step, and keeps the fastest for this device.
+  void tune(const StepShape& shape, size_t candidates, const TimingCallback& on_timing = {});
 
   [[nodiscard]] int64_t context() const;
 

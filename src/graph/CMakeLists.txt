@@ -1,0 +1,1 @@
+weft_layer(graph DEPENDS weft_base)

@@ -1,0 +1,1 @@
+weft_layer(models DEPENDS weft_nn)

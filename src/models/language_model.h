@@ -1,19 +1,31 @@
 #pragma once
 
+#include <weft/array.h>
 #include <weft/weight_format.h>
 
 #include <memory>
 #include <string_view>
 
-#include "formats/checkpoint.h"
+namespace weft {
+namespace formats {
+struct Checkpoint;
+}
+namespace nn {
+struct Batch;
+struct CacheShape;
+class KvCache;
+}  // namespace nn
 
-namespace weft::models {
+namespace models {
 
 class LanguageModel {
  public:
   virtual ~LanguageModel() = default;
   [[nodiscard]] virtual int64_t vocabulary() const = 0;
   [[nodiscard]] virtual int64_t max_context() const = 0;
+  [[nodiscard]] virtual nn::CacheShape cache_shape() const = 0;
+  /// [output rows, vocabulary]. Running it adds the batch to the cache.
+  [[nodiscard]] virtual Array logits(const nn::Batch& batch, const nn::KvCache& cache) const = 0;
 };
 
 /// Throws Error, with the list of those that run, unless weft has this "model_type".
@@ -23,4 +35,5 @@ void check_architecture(std::string_view model_type);
 [[nodiscard]] std::shared_ptr<LanguageModel> load_language_model(const formats::Checkpoint& checkpoint,
                                                                  const WeightFormat* quantize = nullptr);
 
-}  // namespace weft::models
+}  // namespace models
+}  // namespace weft

@@ -1,0 +1,1 @@
+weft_layer(nn DEPENDS weft_array weft_formats)

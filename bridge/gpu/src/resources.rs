@@ -1,0 +1,97 @@
+//! Creates buffers, pipelines, bind groups and query sets.
+
+use crate::{Gpu, Object, slice};
+use std::ffi::{CStr, c_char};
+use wgpu::{BufferBindingType, BufferUsages as Usage};
+
+const BUFFER_KINDS: [Usage; 5] = [
+    Usage::STORAGE.union(Usage::COPY_SRC).union(Usage::COPY_DST),
+    Usage::MAP_WRITE.union(Usage::COPY_SRC),
+    Usage::MAP_READ.union(Usage::COPY_DST),
+    Usage::UNIFORM.union(Usage::COPY_DST),
+    Usage::QUERY_RESOLVE.union(Usage::COPY_SRC),
+];
+
+const BINDING_KINDS: [BufferBindingType; 3] = [
+    BufferBindingType::Storage { read_only: true },
+    BufferBindingType::Storage { read_only: false },
+    BufferBindingType::Uniform,
+];
+
+#[unsafe(no_mangle)]
+pub extern "C" fn weft_gpu_buffer(gpu: &Gpu, size: u64, kind: u32) -> Option<Box<Object>> {
+    gpu.with(|device, _| {
+        let usage = BUFFER_KINDS[kind as usize];
+        let mapped_at_creation = usage.contains(Usage::MAP_WRITE);
+        let scope = device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let buffer = device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation });
+        Ok(Object::new(buffer).filter(|_| pollster::block_on(scope.pop()).is_none()))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn weft_gpu_pipeline(
+    gpu: &Gpu,
+    name: *const c_char,
+    wgsl: *const c_char,
+    bindings: *const u32,
+    count: usize,
+    immediate_size: u32,
+    checked: bool,
+) -> Option<Box<Object>> {
+    let (name, wgsl, bindings) = unsafe { (CStr::from_ptr(name), CStr::from_ptr(wgsl), slice(bindings, count)) };
+    gpu.with(|device, _| {
+        let label = Some(name.to_str()?);
+        let source = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.to_str()?.into()) };
+        let checks = if checked { wgpu::ShaderRuntimeChecks::checked() } else { wgpu::ShaderRuntimeChecks::unchecked() };
+        // SAFETY: the caller vouches for a shader that it leaves unchecked.
+        let module = unsafe { device.create_shader_module_trusted(source, checks) };
+        let entry = |(binding, &kind): (u32, &u32)| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer {
+                ty: BINDING_KINDS[kind as usize],
+                has_dynamic_offset: false,
+                min_binding_size: None,
+            },
+            count: None,
+        };
+        let entries: Vec<_> = (0..).zip(bindings).map(entry).collect();
+        let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
+        let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&group)], immediate_size };
+        Ok(Object::new(device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: Some(&device.create_pipeline_layout(&layout)),
+            module: &module,
+            entry_point: Some("main"),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache: None,
+        })))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn weft_gpu_bind_group(
+    gpu: &Gpu,
+    pipeline: &Object,
+    buffers: *const &Object,
+    count: usize,
+) -> Option<Box<Object>> {
+    let buffers = unsafe { slice(buffers, count) };
+    gpu.with(|device, _| {
+        let layout = &pipeline.get::<wgpu::ComputePipeline>().get_bind_group_layout(0);
+        let resources = buffers.iter().map(|buffer| buffer.get::<wgpu::Buffer>().as_entire_binding());
+        let entries: Vec<_> =
+            (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+        Ok(Object::new(device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn weft_gpu_query_set(gpu: &Gpu, count: u32) -> Option<Box<Object>> {
+    let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count };
+    gpu.with(|device, _| Ok(Object::new(device.create_query_set(&descriptor))))
+}

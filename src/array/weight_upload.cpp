@@ -1,0 +1,90 @@
+#include "array/weight_upload.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <map>
+
+#include "array/program.h"
+#include "base/fail.h"
+#include "base/numbers.h"
+#include "base/parallel.h"
+#include "kernels/packing.h"
+
+namespace weft::array {
+namespace {
+
+using kernels::kTileRows;
+
+/// Small enough to stay in a core's cache between repacking and sending.
+constexpr int64_t kPieceBytes = int64_t{2} << 20;
+
+/// The largest magnitude among f32 or bf16 weights, whose top 16 bits are alike. Low bits of f32 are left out.
+float largest_of(std::span<const std::byte> weights, int64_t weight_bytes) {
+  const uint32_t low_mask = weight_bytes == 2 ? 0x7fff : 0;
+  int32_t largest = 0;
+  for (size_t at = 0; at < weights.size(); at += 4) {
+    uint32_t word = 0;
+    std::memcpy(&word, &weights[at], 4);
+    largest = std::max({largest, static_cast<int32_t>(word >> 16 & 0x7fff), static_cast<int32_t>(word & low_mask)});
+  }
+  return std::bit_cast<float>(std::min(largest, 0x7f80) << 16);
+}
+
+}  // namespace
+
+Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t columns, RowSource source) {
+  if (rows < 1 || columns < 1 || columns % format.block_weights != 0) {
+    fail<ShapeError>("a {} matrix cannot have {} rows of {} weights", format.name, rows, columns);
+  }
+  const auto matrix = std::make_shared<PackedMatrix>(rows, columns);
+  const auto shared_source = std::make_shared<RowSource>(std::move(source));
+  const int64_t padded_columns = round_up(columns, kernels::kUnitWeights);
+  const int64_t tile_bytes = kernels::tile_bytes(format, padded_columns);
+  const int64_t tiles = ceil_div(rows, kTileRows);
+  const int64_t most_tiles = std::min(gpu::capabilities().max_binding_bytes / tile_bytes, INT32_MAX / kTileRows / padded_columns);
+  const int64_t part_tiles = ceil_div(tiles, ceil_div(tiles, std::max<int64_t>(most_tiles, 1)));
+  const int64_t piece_tiles = std::max<int64_t>(kPieceBytes / tile_bytes, 1);
+  for (int64_t first = 0; first < tiles; first += part_tiles) {
+    const int64_t count = std::min(part_tiles, tiles - first);
+    for (int64_t tile = 0; tile < count; tile += piece_tiles) {
+      pieces_.push_back({matrix, shared_source, matrix->parts.size(), (first + tile) * kTileRows, tile, std::min(piece_tiles, count - tile)});
+    }
+    const State words({count * tile_bytes / 4}, DType::kUint32);
+    matrix->parts.push_back({words.array().node(), {&format, count * kTileRows, padded_columns}});
+  }
+  return Weights(matrix);
+}
+
+void WeightUpload::send(Piece& piece) {
+  const auto& [words, packing] = piece.matrix->parts[piece.part];
+  const WeightFormat& format = *packing.format;
+  const int64_t tile_bytes = kernels::tile_bytes(format, packing.columns);
+  const size_t row_bytes = packing.columns / format.block_weights * format.block_bytes;
+  thread_local std::vector<std::byte> tiles, scratch, padded;
+  tiles.resize(piece.tiles * tile_bytes);
+  for (int64_t i = 0; i < piece.tiles * kTileRows; ++i) {
+    std::span<const std::byte> row;
+    if (piece.first_row + i < piece.matrix->rows) row = (*piece.source)(piece.first_row + i, scratch);
+    if (row.size() < row_bytes) {
+      padded.assign(row.begin(), row.end());
+      padded.resize(row_bytes);
+      row = padded;
+    }
+    if (format.name == "f32" || format.name == "bf16") piece.largest = std::max(piece.largest, largest_of(row, format.block_bytes));
+    kernels::pack_row(format, row, i % kTileRows, std::span(tiles).subspan(i / kTileRows * tile_bytes, tile_bytes));
+  }
+  gpu::upload(*words->as<graph::Source>().storage->buffer, piece.first_tile * tile_bytes, tiles);
+}
+
+void WeightUpload::finish() {
+  parallel_for(std::ssize(pieces_), [&](int64_t i) { send(pieces_[i]); });
+  std::map<PackedMatrix*, float> largest;
+  for (const Piece& piece : pieces_) largest[piece.matrix.get()] = std::max(largest[piece.matrix.get()], piece.largest);
+  for (const auto& [matrix, magnitude] : largest) {
+    for (PackedMatrix::Part& part : matrix->parts) part.packing.fits_f16 = magnitude == 0 || (magnitude > 0x1p-12 && magnitude < 0x1p15);
+  }
+  pieces_.clear();
+}
+
+}  // namespace weft::array

@@ -1,0 +1,47 @@
+// Repacks matrices into the GPU's layout, and uploads them, on all cores.
+#pragma once
+
+#include <weft/weights.h>
+
+#include <functional>
+
+#include "graph/node.h"
+
+namespace weft::array {
+
+struct PackedMatrix {
+  /// As many rows as one binding holds. Rows are padded to a whole tile, and columns to a whole unit.
+  struct Part {
+    graph::NodePtr words;
+    graph::Packing packing;
+  };
+  int64_t rows, columns;
+  std::vector<Part> parts;
+};
+
+/// Gives a row in GGUF's layout, in `scratch` if need be. Called from several threads.
+using RowSource = std::function<std::span<const std::byte>(int64_t row, std::vector<std::byte>& scratch)>;
+
+class WeightUpload {
+ public:
+  /// Allocates the matrix. It may be used once finish() has returned.
+  [[nodiscard]] Weights add(const WeightFormat& format, int64_t rows, int64_t columns, RowSource source);
+
+  void finish();
+
+ private:
+  struct Piece {
+    std::shared_ptr<PackedMatrix> matrix;
+    std::shared_ptr<RowSource> source;
+    size_t part;
+    int64_t first_row;  // In the matrix.
+    int64_t first_tile, tiles;  // In the part.
+    float largest = 0;  // Magnitude, of formats that can pass f16's range.
+  };
+
+  static void send(Piece& piece);
+
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace weft::array

@@ -1,0 +1,119 @@
+#include "compile/codegen.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/fail.h"
+#include "compile/templates.h"
+#include "graph/views.h"
+
+namespace weft::compile {
+namespace {
+
+using namespace graph;
+
+constexpr size_t kMostSegments = 4;
+
+bool same_x(const Node* a, const Node* b) {
+  return under_reshapes(a->input(0)) == under_reshapes(b->input(0)) && a->input(0)->shape == b->input(0)->shape &&
+         a->as<Matmul>().method == b->as<Matmul>().method;
+}
+
+/// One try at a graph's kernels. It either succeeds, or finds more nodes that need buffers.
+class Attempt {
+ public:
+  Attempt(std::span<const NodePtr> order, const NodeSet& required, bool merge_siblings) : fusion_(order, required) {
+    std::vector<std::vector<Segment>> groups;  // Each becomes a kernel. A root with no matmul is alone in its own.
+    std::unordered_map<const Node*, size_t> groups_needed;
+    for (const NodePtr& node : order) {
+      size_t needed = 0;
+      for (const NodePtr& input : node->inputs) needed = std::max(needed, groups_needed.at(input.get()));
+      if (fusion_.stored(node.get()) && !node->is<Source>() && stepped(node.get())->size() > 0) {
+        Segment segment = segment_of(node.get());
+        // A sibling joins an earlier kernel, if all that it reads is ready before that one.
+        size_t place = merge_siblings && !segment.matmuls.empty() ? needed : groups.size();
+        while (place < groups.size() && !can_join(groups[place], segment)) ++place;
+        if (place == groups.size()) groups.emplace_back();
+        groups[place].push_back(std::move(segment));
+        needed = place + 1;
+      }
+      groups_needed[node.get()] = needed;
+    }
+    for (const std::vector<Segment>& group : groups) build(group);
+  }
+
+  std::vector<Kernel> kernels;
+  std::vector<const Node*> misfits;
+
+ private:
+  /// Picks the matmuls that the root's store slot can follow. Any others will show up as misfits.
+  [[nodiscard]] Segment segment_of(const Node* root) const {
+    Segment segment{root};
+    if (root->is<Attention, Sample>() || store_width(root) != 4) return segment;
+    for (const Node* heavy : fusion_.heavy_within(root)) {
+      if (!heavy->is<Matmul>() || heavy->size() != stepped(root)->size() || segment.matmuls.size() == 2) continue;
+      if (segment.matmuls.empty() || same_x(segment.matmuls[0], heavy)) segment.matmuls.push_back(heavy);
+    }
+    return segment;
+  }
+
+  static bool can_join(const std::vector<Segment>& group, const Segment& segment) {
+    return group.size() < kMostSegments && group[0].matmuls.size() == segment.matmuls.size() &&
+           same_x(group[0].matmuls[0], segment.matmuls[0]);
+  }
+
+  Launch fill(KernelBuilder& kernel, std::span<const Segment> group) const {
+    const Node* root = group[0].root;
+    if (!group[0].matmuls.empty()) return fill_matmul(kernel, group);
+    if (root->is<Attention>()) return fill_attention(kernel, root);
+    if (root->is<Sample>()) return fill_sample(kernel, root);
+    const std::vector<const Node*> heavy = fusion_.heavy_within(root);
+    const auto reduction = std::ranges::find_if(heavy, &Node::is<Reduce>);
+    return reduction == heavy.end() ? fill_map(kernel, root) : fill_rows(kernel, root, *reduction);
+  }
+
+  void build(std::span<const Segment> group) {
+    KernelBuilder kernel(fusion_);
+    Launch launch = fill(kernel, group);
+    if (!kernel.misfits.empty()) {
+      misfits.insert(misfits.end(), kernel.misfits.begin(), kernel.misfits.end());
+    } else if (kernel.fits()) {
+      kernels.push_back(std::move(kernel).finish(std::move(launch.variants), launch.size));
+    } else if (group.size() > 1) {
+      build(group.first(group.size() / 2));
+      build(group.subspan(group.size() / 2));
+    } else {
+      shed_bindings(group[0]);
+    }
+  }
+
+  /// Moves work out of a kernel that binds too many buffers: a load slot first, then the matmuls, then every input.
+  void shed_bindings(const Segment& segment) {
+    if (!segment.matmuls.empty() && !fusion_.stored(under_reshapes(segment.matmuls[0]->input(0)))) {
+      misfits.push_back(segment.matmuls[0]->input(0));
+    } else if (!segment.matmuls.empty()) {
+      misfits.insert(misfits.end(), segment.matmuls.begin(), segment.matmuls.end());
+    } else {
+      for (const NodePtr& input : segment.root->inputs) misfits.push_back(input.get());
+    }
+  }
+
+  Fusion fusion_;
+};
+
+}  // namespace
+
+std::vector<Kernel> generate_kernels(std::span<const NodePtr> outputs, bool fuse) {
+  const std::vector<NodePtr> order = topological_order(outputs);
+  NodeSet required;
+  for (const NodePtr& node : fuse ? outputs : order) required.insert(under_reshapes(node.get()));
+  while (true) {
+    Attempt attempt(order, required, fuse);
+    if (attempt.misfits.empty()) return std::move(attempt.kernels);
+    const size_t before = required.size();
+    for (const Node* node : attempt.misfits) required.insert(under_reshapes(node));
+    if (required.size() == before) fail<DeviceError>("an operation needs more buffers than this device can bind");
+  }
+}
+
+}  // namespace weft::compile

@@ -1,0 +1,141 @@
+#include "compile/fusion.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "gpu/device.h"
+#include "graph/views.h"
+
+namespace weft::compile {
+namespace {
+
+using namespace graph;
+
+/// Costs are in operations an element.
+constexpr int64_t kCheapToRepeat = 16;
+constexpr int64_t kCheapToBroadcast = 64;
+constexpr int64_t kDecodeCost = 32;
+constexpr int64_t kLongestChain = 200;
+
+/// Whether the kernel of `node` reads this input from a buffer, and not through a slot.
+bool needs_buffer(const Node& node, size_t input) {
+  if (node.is<Matmul>()) return input == 1 || node.as<Matmul>().method != Matmul::Method::kMatvec;
+  if (node.is<Attention>()) return input < 3;
+  if (node.is<Sample>()) return input < 2;
+  return node.is<Decode, Scatter>() && input == 0;
+}
+
+/// What computing a node inside a kernel takes.
+struct Inline {
+  int64_t cost = 0;
+  int64_t depth = 0;
+  bool has_matmul = false;
+  std::vector<const Node*> buffers;
+
+  void add(const Inline& input) {
+    cost = std::min(cost + input.cost, kCheapToBroadcast + 1);
+    depth = std::max(depth, input.depth + 1);
+    has_matmul |= input.has_matmul;
+    for (const Node* buffer : input.buffers) {
+      if (std::ranges::find(buffers, buffer) == buffers.end()) buffers.push_back(buffer);
+    }
+  }
+};
+
+}  // namespace
+
+const Node* buffer_owner(const Node* node) {
+  while (is_reshape(*node) || node->is<Scatter, Sample>()) node = node->input(0);
+  return node;
+}
+
+Fusion::Fusion(std::span<const NodePtr> order, const NodeSet& required) {
+  for (const Node* node : required) store(node);
+  for (const NodePtr& node : order) {
+    if (node->is<Source, Scatter, Attention, Sample>()) store(node.get());
+    for (size_t i = 0; i < node->inputs.size(); ++i) {
+      if (needs_buffer(*node, i)) store(node->input(i));
+    }
+  }
+  settle(order, store_shared(order));
+}
+
+void Fusion::store(const Node* node) { stored_.insert(under_reshapes(node)); }
+
+NodeSet Fusion::store_shared(std::span<const NodePtr> order) {
+  // A site is the slot in which a node would be computed: that of a stored node, of a reduction, or of all the matmuls
+  // with one x.
+  using Site = std::pair<const Node*, bool>;
+  constexpr Site kSeveral{nullptr, true};
+  std::unordered_map<const Node*, Site> sites;
+  NodeSet shared;
+  for (size_t i = order.size(); i-- > 0;) {
+    const Node* node = order[i].get();
+    Site site = sites[node];
+    if (site == kSeveral && !stored(node) && !node->is<View, Constant, Iota>()) {
+      store(node);
+      if (!node->is<Reduce>()) shared.insert(node);
+    }
+    if (stored(node) || node->is<Reduce>()) site = {node, false};
+    if (node->is<Matmul>()) site = {under_reshapes(node->input(0)), true};
+    for (const NodePtr& input : node->inputs) {
+      const auto [entry, fresh] = sites.try_emplace(input.get(), site);
+      if (!fresh && entry->second != site) entry->second = kSeveral;
+    }
+  }
+  return shared;
+}
+
+void Fusion::settle(std::span<const NodePtr> order, const NodeSet& shared) {
+  const size_t most_buffers = gpu::capabilities().max_bindings - 2;
+  std::unordered_map<const Node*, Inline> known;
+  const auto as_input = [&](const Node* input) {
+    const Node* base = under_reshapes(input);
+    return stored(base) ? Inline{.buffers = {base}} : known.at(base);
+  };
+  const auto measure = [&](const Node& node) {
+    Inline own{.cost = node.is<Decode>() ? kDecodeCost : node.is<Map, Gather, Concat>() ? 1 : 0};
+    if (node.is<Matmul>()) return Inline{.has_matmul = true};
+    for (const NodePtr& input : node.inputs) own.add(as_input(input.get()));
+    if (node.is<Reduce>()) own.cost = 0;
+    return own;
+  };
+
+  for (const NodePtr& node : order) {
+    // Only a store slot that follows a matmul element by element can hold it.
+    const bool spreads = node->is<View>() && node->size() > node->input(0)->size();
+    for (const NodePtr& input : node->inputs) {
+      const Inline inside = as_input(input.get());
+      const bool follows = !spreads && node->is<Map, View, Scatter>();
+      if ((inside.has_matmul && !follows) || (spreads && inside.cost > kCheapToBroadcast) || inside.depth > kLongestChain) {
+        store(input.get());
+      }
+    }
+    Inline own = measure(*node);
+    for (size_t i = 0; i < node->inputs.size() && own.buffers.size() > most_buffers; ++i) {
+      if (as_input(node->input(i)).buffers.size() > 1) store(node->input(i));
+      own = measure(*node);
+    }
+    if (shared.contains(node.get()) && !own.has_matmul && own.cost <= kCheapToRepeat) stored_.erase(node.get());
+    known[node.get()] = std::move(own);
+  }
+}
+
+std::vector<const Node*> Fusion::heavy_within(const Node* node) const {
+  std::vector<const Node*> heavy;
+  NodeSet seen;
+  for (std::vector pending{node}; !pending.empty();) {
+    const Node* next = pending.back();
+    pending.pop_back();
+    if (next->is<Matmul, Reduce>()) {
+      heavy.push_back(next);
+      continue;
+    }
+    for (size_t i = next->inputs.size(); i-- > 0;) {
+      if (!stored(next->input(i)) && seen.insert(next->input(i)).second) pending.push_back(next->input(i));
+    }
+  }
+  return heavy;
+}
+
+}  // namespace weft::compile

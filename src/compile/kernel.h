@@ -1,0 +1,55 @@
+// One dispatch, as the compiler describes it, and the bookkeeping of its bindings and constants.
+#pragma once
+
+#include <map>
+
+#include "compile/fusion.h"
+#include "kernels/pipelines.h"
+
+namespace weft::compile {
+
+struct Kernel {
+  kernels::VariantsPtr variants;
+  kernels::Slots slots;
+  std::vector<const graph::Node*> buffers;  ///< Each binding's owner.
+  gpu::Parameters parameters{};
+};
+
+/// Gathers what a kernel's slots use.
+class KernelBuilder {
+ public:
+  explicit KernelBuilder(const Fusion& fusion) : fusion(fusion) {}
+
+  /// Binds a stored node, and returns the binding's name. Its elements are quads, but for a write with `width` 1.
+  std::string read(const graph::Node* node);
+  std::string write(const graph::Node* node, int width = 4);
+  /// Binds a stored node as vectors of 16 bytes.
+  std::string read_raw(const graph::Node* node);
+  /// Binds a Decode node's weights, and includes their format's functions.
+  std::string decoder(const graph::Node& decode);
+
+  /// An expression with a Constant node's value. It is passed as data, so that it may be infinite, and may differ
+  /// between users of one pipeline.
+  std::string constant(uint32_t bits, DType dtype);
+
+  void define(const std::string& function) { functions_ += function; }
+  [[nodiscard]] bool fits() const;
+  /// `size` is what the template calls parameters.size.
+  [[nodiscard]] Kernel finish(kernels::VariantsPtr variants, int64_t size) &&;
+
+  const Fusion& fusion;
+  kernels::Values values;
+  /// Nodes that turned out not to fit in a slot. If there are any, the kernel is void, and they need buffers.
+  std::vector<const graph::Node*> misfits;
+
+ private:
+  std::string bind(const graph::Node* node, bool writable, const std::string& element);
+
+  Kernel kernel_;
+  std::map<std::pair<const graph::Node*, std::string>, std::string> names_;
+  std::map<const graph::Node*, std::string> decoders_;
+  std::vector<uint32_t> constants_;
+  std::string bindings_, functions_;
+};
+
+}  // namespace weft::compile

@@ -1,0 +1,105 @@
+#include "compile/lower.h"
+
+#include <map>
+#include <unordered_map>
+
+#include "graph/views.h"
+#include "kernels/variants.h"
+
+namespace weft::compile {
+namespace {
+
+using namespace graph;
+
+/// Up to this many splits are merged by maps alone, which the next kernel's load slot absorbs.
+constexpr int64_t kMostUnrolledSplits = 4;
+
+NodePtr map(Map op, std::vector<NodePtr> inputs) {
+  Shape shape = inputs[0]->shape;
+  return make_node(op, DType::kFloat32, std::move(shape), std::move(inputs));
+}
+
+/// Folds the last axis, which stays with a size of 1.
+NodePtr fold(Reduce reduce, Map pair, const NodePtr& x) {
+  const size_t axis = x->shape.size() - 1;
+  NodePtr result = slice(x, axis, 0, 1);
+  if (x->shape[axis] > kMostUnrolledSplits) return make_node(reduce, x->dtype, result->shape, {x});
+  for (int64_t i = 1; i < x->shape[axis]; ++i) result = map(pair, {result, slice(x, axis, i, 1)});
+  return result;
+}
+
+/// The softmax-weighted mean of attention's splits.
+NodePtr merge_splits(const NodePtr& splits, const Shape& shape) {
+  const int64_t count = splits->shape[2];
+  const int64_t pitch = splits->shape[3];
+  const Shape by_split{shape[0] * shape[1], shape[2], count};
+  const NodePtr results = view(splits, by_split, {{count * pitch, 1, pitch}});
+  const NodePtr scores = view(splits, by_split, {{count * pitch, 0, pitch}, shape[2]});
+  const NodePtr top = broadcast(fold(Reduce::kMax, Map::kMaximum, scores), by_split);
+  const NodePtr weights = map(Map::kExp2, {map(Map::kSubtract, {scores, top})});
+  const NodePtr sum = fold(Reduce::kSum, Map::kAdd, map(Map::kMultiply, {results, weights}));
+  return reshape(map(Map::kDivide, {sum, fold(Reduce::kSum, Map::kAdd, weights)}), shape);
+}
+
+class Lowering {
+ public:
+  NodePtr operator()(const NodePtr& node) {
+    std::vector<NodePtr> inputs;
+    inputs.reserve(node->inputs.size());
+    for (const NodePtr& input : node->inputs) inputs.push_back(lowered_.at(input.get()));
+    NodePtr result = node;
+    if (node->is<Matmul>()) {
+      result = matmul(*node, std::move(inputs));
+    } else if (node->is<Attention>()) {
+      result = attention(*node, std::move(inputs));
+    } else if (inputs != node->inputs) {
+      result = make_node(node->op, node->dtype, node->shape, std::move(inputs));
+    }
+    return lowered_[node.get()] = result;
+  }
+
+  [[nodiscard]] const NodePtr& of(const NodePtr& node) const { return lowered_.at(node.get()); }
+
+ private:
+  /// Converts each array once, so that products of the same x remain siblings.
+  NodePtr convert(const NodePtr& x, DType dtype) {
+    NodePtr base = x;
+    while (is_reshape(*base)) base = base->inputs[0];
+    if (base->is<Map>() && base->as<Map>() == Map::kCast && base->input(0)->dtype == DType::kFloat16) base = base->inputs[0];
+    if (base->dtype == dtype) return reshape(base, x->shape);
+    NodePtr& converted = converted_[{base.get(), dtype}];
+    if (!converted) converted = make_node(dtype == DType::kFloat16 ? Map::kSaturate : Map::kCast, dtype, base->shape, {base});
+    return reshape(converted, x->shape);
+  }
+
+  NodePtr matmul(const Node& node, std::vector<NodePtr> inputs) {
+    Matmul op = node.as<Matmul>();
+    op.method = kernels::matmul_method(node.shape[0], op.packing);
+    inputs[0] = convert(inputs[0], op.method == Matmul::Method::kMatrices ? DType::kFloat16 : DType::kFloat32);
+    return make_node(op, node.dtype, node.shape, std::move(inputs));
+  }
+
+  NodePtr attention(const Node& node, std::vector<NodePtr> inputs) {
+    const Attention op = kernels::choose_attention(kernels::AttentionProblem(node));
+    const DType dtype = op.matrices ? DType::kFloat16 : DType::kFloat32;
+    inputs[0] = convert(inputs[0], dtype);
+    if (op.splits == 1) return convert(make_node(op, dtype, node.shape, std::move(inputs)), DType::kFloat32);
+    const Shape shape{node.shape[0], node.shape[1], op.splits, node.shape[2] + 4};
+    return merge_splits(make_node(op, DType::kFloat32, shape, std::move(inputs)), node.shape);
+  }
+
+  std::unordered_map<const Node*, NodePtr> lowered_;
+  std::map<std::pair<const Node*, DType>, NodePtr> converted_;
+};
+
+}  // namespace
+
+std::vector<NodePtr> lower(std::span<const NodePtr> outputs) {
+  Lowering lowering;
+  for (const NodePtr& node : topological_order(outputs)) lowering(node);
+  std::vector<NodePtr> lowered;
+  for (const NodePtr& output : outputs) lowered.push_back(lowering.of(output));
+  return lowered;
+}
+
+}  // namespace weft::compile

@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include "compile/slot.h"
+#include "compile/templates.h"
+#include "graph/views.h"
+#include "kernels/packing.h"
+
+namespace weft::compile {
+namespace {
+
+using namespace graph;
+
+/// Splits x into what varies along a row, and a factor for the whole row, if it has one. The factor can scale the
+/// products instead, so loading x need not wait for the reduction behind it.
+std::pair<const Node*, const Node*> split_row_factor(const Fusion& fusion, const Node* x, int64_t rows, int64_t length) {
+  if (fusion.stored(x) || !x->is<Map>() || x->as<Map>() != Map::kMultiply) return {x, nullptr};
+  const Index row_start = Index::variable("row", rows) * length;
+  for (const size_t side : {1, 0}) {
+    const Node* factor = x->input(side);
+    if (!factor->is<View>()) continue;
+    const Index drift = input_index(*factor, row_start + Index::variable("column", length)) - input_index(*factor, row_start);
+    if (drift.constant() == 0) return {x->input(1 - side), factor};
+  }
+  return {x, nullptr};
+}
+
+void fill_matvec_load(KernelBuilder& kernel, const Node* x) {
+  RowReductions reductions{x->shape[0], x->shape[1], x->shape[0]};
+  const Index row_start = reductions.row() * reductions.length;
+  const auto [varying, factor] = split_row_factor(kernel.fusion, under_reshapes(x), reductions.rows, reductions.length);
+
+  Slot load(kernel, &reductions);
+  const std::string quad = load.quad(varying, row_start + Index::variable("quad", reductions.length / 4) * 4);
+  kernel.define(fmt::format("fn load(row: u32, quad: u32) -> vec4f {{\n{}return {};\n}}\n", load.code(), quad));
+  kernel.values.texts["load_needs_reductions"] = !reductions.folded.empty();
+
+  Slot scale(kernel, &reductions);
+  const std::string value = factor != nullptr ? scale.value(factor, row_start) : "1.0";
+  kernel.define(fmt::format("fn row_factor(row: u32) -> f32 {{\n{}return {};\n}}\n", scale.code(), value));
+  // Reductions over other rows may still fit in a kernel that stores x.
+  if (!kernel.misfits.empty()) kernel.misfits = {x};
+}
+
+}  // namespace
+
+Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
+  const Node* lead = segments[0].matmuls[0];
+  const Node* x = lead->input(0);
+  kernels::MatmulProblem problem{lead->as<Matmul>().method, x->shape[0]};
+  if (problem.method == Matmul::Method::kMatvec) {
+    fill_matvec_load(kernel, x);
+  } else {
+    kernel.values.texts["x"] = problem.method == Matmul::Method::kMatrices ? kernel.read_raw(x) : kernel.read(x);
+  }
+
+  for (const auto& [root, matmuls] : segments) {
+    const size_t number = problem.segments.size();
+    const int64_t columns = matmuls[0]->shape[1];
+    kernels::Values segment{{{"s", number}, {"columns", columns}, {"paired", matmuls.size() == 2}}};
+    std::vector<Packing>& packings = problem.segments.emplace_back();
+    for (const Node* matmul : matmuls) {
+      const Packing& packing = matmul->as<Matmul>().packing;
+      const std::string name = fmt::format("weights{}{}", number, "ab"[packings.size()]);
+      segment.lists["weights"].push_back(kernels::weight_values(packing, name, kernel.read_raw(matmul->input(1))));
+      segment.lists["weights"].back().texts["p"] = packings.size();
+      packings.push_back(packing);
+    }
+    const Products products{matmuls, Index::variable("row", problem.rows) * columns + Index::variable("quad", columns / 4) * 4};
+    Slot store(kernel, nullptr, &products);
+    store.store(root, products.first, 4);
+    segment.texts.insert({{"store_loads", store.loads()}, {"store", store.rest()}});
+    kernel.values.lists["segments"].push_back(std::move(segment));
+  }
+  return {kernels::matmul_variants(problem), problem.rows};
+}
+
+}  // namespace weft::compile

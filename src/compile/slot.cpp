@@ -1,0 +1,171 @@
+#include "compile/slot.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "compile/wgsl_ops.h"
+#include "graph/views.h"
+#include "kernels/packing.h"
+
+namespace weft::compile {
+
+using namespace graph;
+
+namespace {
+
+/// Every name that a slot makes starts with this, and nothing else in an index has it.
+constexpr char kNameMark = 'V';
+
+}  // namespace
+
+std::string Slot::name(const std::string& expression, bool early) {
+  std::string& found = names_[expression];
+  if (found.empty()) {
+    found = kNameMark + std::to_string(names_.size());
+    (early ? loads_ : rest_).append("let ").append(found).append(" = ").append(expression).append(";\n");
+  }
+  return found;
+}
+
+std::string Slot::value(const Node* node, const Index& element) {
+  if (kernel_.fusion.stored(node)) return load(node, element);
+  std::string& found = values_[{node, element.text()}];
+  if (found.empty()) found = compute(node, element);
+  return found;
+}
+
+std::string Slot::quad(const Node* node, const Index& first) {
+  std::array<std::string, 4> parts;
+  for (int i = 0; i < 4; ++i) parts[i] = value(node, first + i);
+  return fmt::format("vec4({})", fmt::join(parts, ", "));
+}
+
+std::string Slot::load(const Node* node, const Index& element) {
+  const std::string vector = kernel_.read(node) + "[" + (element / 4).text() + "]";
+  const Index lane = element % 4;
+  const bool early = element.text().find(kNameMark) == std::string::npos;
+  std::string result;
+  if (node->dtype == DType::kFloat16) {
+    const std::string words = name(vector, early);
+    result = name(fmt::format("vec4f(unpack2x16float({0}.x), unpack2x16float({0}.y))", words)) + "[" + lane.text() + "]";
+  } else {
+    result = lane.constant() ? name(vector, early) + "." + "xyzw"[*lane.constant()] : name(vector + "[" + lane.text() + "]", early);
+  }
+  return node->dtype == DType::kBool ? name(result + " != 0u") : result;
+}
+
+std::string Slot::compute(const Node* node, const Index& element) {
+  if (node->is<View>()) return value(node->input(0), input_index(*node, element));
+  if (node->is<Constant>()) return name(kernel_.constant(node->as<Constant>().bits, node->dtype));
+  if (node->is<Iota>()) return name(fmt::format("i32({} | parameters.zero)", element.text()));
+  if (node->is<Concat>()) return concat(node, element);
+  if (node->is<Gather>()) return gather(node, element);
+  if (node->is<Decode>()) return decode(node, element);
+  if (node->is<Reduce>()) return reduction(node, element);
+  if (node->is<Matmul>()) return product(node, element);
+  std::vector<std::string> inputs;
+  inputs.reserve(node->inputs.size());
+  for (const NodePtr& input : node->inputs) inputs.push_back(value(input.get(), element));
+  return name(map_expression(*node, inputs));
+}
+
+// Reads every part that may hold the element, each at its nearest place, and selects.
+std::string Slot::concat(const Node* node, const Index& element) {
+  const int64_t inner = count_of(std::span(node->shape).subspan(node->as<Concat>().axis));
+  const Index place = inner == node->size() ? element : element % inner;
+  std::string result;
+  int64_t start = 0;
+  for (const NodePtr& part : node->inputs) {
+    const int64_t length = count_of(std::span(part->shape).subspan(node->as<Concat>().axis));
+    if (place.highest() >= start && place.lowest() < start + length) {
+      const Index outer = inner == node->size() ? 0 : element / inner;
+      const std::string own = value(part.get(), outer * length + place.clamped(start, start + length) - start);
+      result = result.empty() ? own : name(fmt::format("select({}, {}, {} >= {}u)", result, own, place.text(), start));
+    }
+    start += length;
+  }
+  return result;
+}
+
+std::string Slot::gather(const Node* node, const Index& element) {
+  const Node* table = node->input(0);
+  const int64_t entries = table->shape[0];
+  const int64_t length = table->size() / entries;
+  const std::string entry = name(fmt::format("u32(clamp({}, 0i, {}i))", value(node->input(1), element / length), entries - 1));
+  return value(table, Index::variable(entry, entries) * length + element % length);
+}
+
+std::string Slot::decode(const Node* node, const Index& element) {
+  const std::string weights = kernel_.decoder(*node);
+  const int64_t columns = node->shape[1];
+  const Index column = element % columns;
+  const std::string unit = name(fmt::format("{}_fetch({}, {})", weights, (element / columns).text(), (column / kernels::kUnitWeights).text()));
+  return name(fmt::format("{}_quad({}, {})", weights, unit, (column / 4 % 8).text())) + "[" + (column % 4).text() + "]";
+}
+
+std::string Slot::reduction(const Node* node, const Index& element) {
+  const Node* input = node->input(0);
+  if (reductions_ == nullptr || node->size() != reductions_->rows || input->shape.back() != reductions_->length ||
+      (element - reductions_->row()).constant() != 0) {
+    return misfit(node);
+  }
+  std::vector<const Node*>& folded = reductions_->folded;
+  if (std::ranges::find(folded, node) == folded.end()) {
+    // Written first, so that the reductions inside it come before it.
+    Slot term(kernel_, reductions_);
+    const int width = reductions_->width();
+    const Index first = reductions_->row() * reductions_->length + Index::variable("step", reductions_->length / width) * width;
+    std::vector<std::string> parts(width);
+    for (int i = 0; i < width; ++i) parts[i] = term.value(input, first + i);
+
+    const std::string own = fmt::format("reduction{}", folded.size());
+    const std::string total = width == 1 ? parts[0] : fmt::format("{0}_pair({0}_pair({1}, {2}), {0}_pair({3}, {4}))", own, parts[0], parts[1], parts[2], parts[3]);
+    kernel_.define(fmt::format("var<private> {0}_result: array<{1}, {2}>;\nfn {0}_term(row: u32, step: u32) -> {1} {{\n{3}return {4};\n}}\n",
+                               own, value_type(node->dtype), reductions_->kept_rows, term.code(), total));
+    kernel_.values.lists["reductions"].push_back(reduction_values(own, node->as<Reduce>(), node->dtype));
+    kernel_.values.texts["row_steps"] = reductions_->length / width;
+    folded.push_back(node);
+  }
+  return name(fmt::format("reduction{}_result[{}]", std::ranges::find(folded, node) - folded.begin(), reductions_->kept_rows == 1 ? "0" : "row"));
+}
+
+std::string Slot::product(const Node* node, const Index& element) {
+  if (products_ == nullptr) return misfit(node);
+  const auto found = std::ranges::find(products_->matmuls, node);
+  const std::optional<int64_t> lane = (element - products_->first).constant();
+  if (found == products_->matmuls.end() || !lane || *lane < 0 || *lane > 3) return misfit(node);
+  return fmt::format("product{}.{}", found - products_->matmuls.begin(), "xyzw"[*lane]);
+}
+
+std::string Slot::misfit(const Node* node) {
+  kernel_.misfits.push_back(node);
+  return "misfit";
+}
+
+void Slot::store(const Node* root, const Index& first, int width, int count) {
+  const bool scatter = root->is<Scatter>();
+  std::vector<std::string> parts(width);
+  for (int i = 0; i < width; ++i) {
+    const Index element = first + std::min(i, count - 1);
+    parts[i] = scatter ? value(root->input(2), element) : compute(root, element);
+    if (root->dtype == DType::kBool) parts[i] = fmt::format("u32({})", parts[i]);
+  }
+  std::string stored = width == 1 ? parts[0] : fmt::format("vec4({})", fmt::join(parts, ", "));
+  if (root->dtype == DType::kFloat16) {
+    stored = fmt::format("vec2(pack2x16float(vec2({}, {})), pack2x16float(vec2({}, {})))", parts[0], parts[1], parts[2], parts[3]);
+  }
+  const std::string buffer = kernel_.write(root, width);
+  if (!scatter) {
+    rest_ += fmt::format("{}[{}] = {};\n", buffer, (first / width).text(), stored);
+    return;
+  }
+  // The bound comes from the buffer, which may grow while the pipeline stays.
+  const int64_t length = root->size() / root->shape[0];
+  const std::string entry = name(fmt::format("bitcast<u32>({})", value(root->input(1), first / length)));
+  rest_ += fmt::format("if ({1} < arrayLength(&{0}) / {2}u) {{ {0}[{1} * {2}u + {3}] = {4}; }}\n", buffer, entry,
+                       length / width, (first % length / width).text(), stored);
+}
+
+}  // namespace weft::compile

@@ -1,0 +1,36 @@
+// Fills the slots of each kind of kernel. A root is a stored node that the kernel computes.
+#pragma once
+
+#include "compile/kernel.h"
+
+namespace weft::compile {
+
+/// What the templates return: the variants, and the count that they call parameters.size.
+struct Launch {
+  kernels::VariantsPtr variants;
+  int64_t size = 0;
+};
+
+/// The node whose elements a root's store slot steps through.
+[[nodiscard]] inline const graph::Node* stepped(const graph::Node* root) {
+  return root->is<graph::Scatter>() ? root->input(2) : root;
+}
+
+/// 4 where the root can be written a quad at a time, else 1.
+[[nodiscard]] inline int store_width(const graph::Node* root) {
+  return root->is<graph::Scatter>() && root->size() / root->shape[0] % 4 != 0 ? 1 : 4;
+}
+
+/// A root, and the one or two matmuls of the same shape that its store slot follows.
+struct Segment {
+  const graph::Node* root;
+  std::vector<const graph::Node*> matmuls;
+};
+
+Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments);
+Launch fill_map(KernelBuilder& kernel, const graph::Node* root);
+Launch fill_rows(KernelBuilder& kernel, const graph::Node* root, const graph::Node* reduction);
+Launch fill_attention(KernelBuilder& kernel, const graph::Node* root);
+Launch fill_sample(KernelBuilder& kernel, const graph::Node* root);
+
+}  // namespace weft::compile

@@ -1,0 +1,240 @@
+#include "generate/scheduler.h"
+
+#include <cmath>
+#include <deque>
+
+#include "base/fail.h"
+#include "generate/pages.h"
+#include "generate/stepper.h"
+
+namespace weft::generate {
+namespace {
+
+void check_sampling(const Sampling& sampling) {
+  const auto check = [](const char* name, double value, bool valid, const char* range) {
+    if (!valid || !std::isfinite(value)) fail("{} must be {}, not {}", name, range, value);
+  };
+  check("the temperature", sampling.temperature, sampling.temperature >= 0, "0 or more");
+  check("top-k", sampling.top_k, sampling.top_k >= 0, "0 or more");
+  check("top-p", sampling.top_p, sampling.top_p >= 0 && sampling.top_p <= 1, "from 0 to 1");
+  check("min-p", sampling.min_p, sampling.min_p >= 0 && sampling.min_p <= 1, "from 0 to 1");
+  check("the repeat penalty", sampling.repeat_penalty, sampling.repeat_penalty > 0, "above 0");
+}
+
+/// One of the sequences that run at once. Its cache outlasts the request, for the next prompt that starts alike.
+struct Sequence {
+  std::shared_ptr<Request> request;  // Null when idle.
+  std::vector<int32_t> tokens;       // The prompt, and the reply so far as the host has seen it.
+  std::vector<int32_t> pages;
+  int64_t queued = 0;  // Positions that have been sent to the GPU.
+  int64_t limit = 0;   // The most tokens that it may reach.
+
+  [[nodiscard]] int64_t prompt_left() const { return request ? std::ssize(request->prompt) - queued : 0; }
+  [[nodiscard]] int64_t shared_prefix(const std::vector<int32_t>& prompt) const {
+    return std::min<int64_t>({std::ranges::mismatch(tokens, prompt).in1 - tokens.begin(), queued, std::ssize(prompt) - 1});
+  }
+};
+
+/// A step that the GPU may still be running, and the requests that get a token from it.
+struct StepInFlight {
+  gpu::ReadbackPtr tokens;
+  std::vector<std::pair<int64_t, std::shared_ptr<Request>>> takers;
+};
+
+}  // namespace
+
+struct Scheduler::State {
+  SchedulerOptions options;
+  int64_t vocabulary;
+  Stepper stepper;
+  PagePool pool{stepper.cache()};
+  std::vector<Sequence> sequences = std::vector<Sequence>(options.max_sequences);
+  std::deque<Request> waiting;
+  std::deque<StepInFlight> in_flight;
+  /// Steps queued beyond the one awaited. A GPU needs some, so as never to wait for the host; those that run past a
+  /// stop are wasted.
+  size_t lookahead = current_device().kind == "software" ? 1 : 2;
+
+  void check_ids(std::span<const int32_t> ids, int64_t most) const {
+    if (ids.empty()) fail("the prompt is empty");
+    if (std::ssize(ids) > most) fail("the prompt has {} tokens, which is too long for a context of {}", ids.size(), options.context);
+    for (const int32_t id : ids) {
+      if (id < 0 || id >= vocabulary) fail("the token id {} is outside the model's vocabulary of {}", id, vocabulary);
+    }
+  }
+
+  void admit() {
+    while (!waiting.empty()) {
+      const std::vector<int32_t>& prompt = waiting.front().prompt;
+      const auto kept = [&](const Sequence& s) { return s.request ? -1 : options.reuse_prefix ? s.shared_prefix(prompt) : 0; };
+      const auto sequence = std::ranges::max_element(sequences, {}, kept);
+      if (sequence->request) return;
+      sequence->queued = kept(*sequence);
+      sequence->tokens = prompt;
+      sequence->request = std::make_shared<Request>(std::move(waiting.front()));
+      waiting.pop_front();
+      const Request& request = *sequence->request;
+      const int64_t room = options.context - std::ssize(request.prompt);
+      sequence->limit = std::ssize(request.prompt) + (request.max_tokens > 0 ? std::min(request.max_tokens, room) : room);
+      pool.shorten(sequence->pages, sequence->queued);
+      pool.extend(sequence->pages, std::ssize(request.prompt));
+      if (request.sampling.repeat_penalty != 1) stepper.mark_seen(sequence - sequences.begin(), request.prompt);
+    }
+  }
+
+  static void finish(Sequence& sequence, FinishReason reason) {
+    const std::shared_ptr<Request> request = std::move(sequence.request);
+    sequence.queued = std::min(sequence.queued, std::ssize(sequence.tokens));
+    if (request->on_finish) request->on_finish(reason);
+  }
+
+  /// The sequence's next `count` positions, which it then counts as queued.
+  Run next_run(Sequence& sequence, int64_t count) {
+    static constexpr int32_t kLatest = Run::kLatestToken;
+    pool.extend(sequence.pages, sequence.queued + count);
+    Run run{&sequence - sequences.data(), {&kLatest, 1}, sequence.queued, sequence.pages};
+    if (sequence.prompt_left() > 0) run.tokens = std::span(sequence.request->prompt).subspan(sequence.queued, count);
+    sequence.queued += count;
+    if (sequence.prompt_left() <= 0) run.sampling = &sequence.request->sampling;
+    return run;
+  }
+
+  /// A chunk of one prompt, or else a token of every sequence that wants more.
+  std::vector<Run> next_runs() {
+    for (Sequence& sequence : sequences) {
+      if (sequence.prompt_left() > 1) return {next_run(sequence, std::min(sequence.prompt_left(), stepper.max_rows()))};
+    }
+    std::vector<Run> runs;
+    for (Sequence& sequence : sequences) {
+      if (sequence.request && sequence.queued + 1 < sequence.limit) runs.push_back(next_run(sequence, 1));
+    }
+    return runs;
+  }
+
+  void deliver_oldest() {
+    const StepInFlight step = std::move(in_flight.front());
+    in_flight.pop_front();
+    std::vector<int32_t> latest(sequences.size());
+    gpu::finish_read(step.tokens, std::as_writable_bytes(std::span(latest)));
+    for (const auto& [place, request] : step.takers) {
+      Sequence& sequence = sequences[place];
+      if (sequence.request != request) continue;  // It ran past its stop.
+      const int32_t token = latest[place];
+      if (token < 0) fail("the model's logits are not finite; its weights may be damaged");
+      sequence.tokens.push_back(token);
+      if (std::ranges::find(request->stop_tokens, token) != request->stop_tokens.end()) {
+        finish(sequence, FinishReason::kStop);
+      } else if (request->on_token && !request->on_token(token)) {
+        finish(sequence, FinishReason::kCancelled);
+      } else if (std::ssize(sequence.tokens) == sequence.limit) {
+        finish(sequence, FinishReason::kLength);
+      }
+    }
+  }
+
+  [[nodiscard]] bool busy() const {
+    return !waiting.empty() || std::ranges::any_of(sequences, [](const Sequence& s) { return s.request != nullptr; });
+  }
+
+  /// Empties a sequence for work outside any request, with pages for this many tokens.
+  Run borrow(int64_t place, int64_t tokens) {
+    if (busy()) fail("the model is busy with a request");
+    Sequence& sequence = sequences[place];
+    sequence.queued = 0;
+    pool.extend(sequence.pages, tokens);
+    return {.place = place, .pages = sequence.pages};
+  }
+
+  /// Calls `step` with each chunk of a sequence.
+  void for_chunks(std::span<const int32_t> ids, int64_t chunk, const std::function<void(const Run&)>& step) {
+    if (chunk < 0) fail("a step cannot have {} tokens", chunk);
+    chunk = std::min(chunk > 0 ? chunk : options.context, stepper.max_logit_rows());
+    for (Run run = borrow(0, std::ssize(ids)); run.position < std::ssize(ids); run.position += chunk) {
+      run.tokens = ids.subspan(run.position, std::min(chunk, std::ssize(ids) - run.position));
+      step(run);
+    }
+  }
+};
+
+Scheduler::Scheduler(std::shared_ptr<models::LanguageModel> model, SchedulerOptions options) {
+  if (options.context == 0) options.context = model->max_context();
+  if (options.context < 0 || options.context > model->max_context()) {
+    fail("a context of {} tokens is outside the model's limit of {}", options.context, model->max_context());
+  }
+  if (options.max_sequences < 1 || options.max_sequences > 1024) fail("1 to 1024 sequences can run at once, not {}", options.max_sequences);
+  const int64_t vocabulary = model->vocabulary();
+  state_.reset(new State{options, vocabulary, Stepper(std::move(model), options.context, options.max_sequences)});
+}
+
+Scheduler::~Scheduler() = default;
+
+void Scheduler::submit(Request request) {
+  state_->check_ids(request.prompt, context() - 1);
+  check_sampling(request.sampling);
+  state_->waiting.push_back(std::move(request));
+}
+
+bool Scheduler::step() {
+  State& state = *state_;
+  state.admit();
+  for (Sequence& sequence : state.sequences) {
+    if (sequence.request && sequence.request->cancelled && sequence.request->cancelled()) State::finish(sequence, FinishReason::kCancelled);
+  }
+  const std::vector<Run> runs = state.next_runs();
+  size_t lookahead = 0;
+  if (!runs.empty()) {
+    StepInFlight& step = state.in_flight.emplace_back(state.stepper.sample(runs));
+    for (const Run& run : runs) {
+      if (run.sampling != nullptr) step.takers.emplace_back(run.place, state.sequences[run.place].request);
+    }
+    // A first token is delivered at once. The wait for it is the time to compile the step after it.
+    const Sequence& first = state.sequences[runs[0].place];
+    const bool ends_prompt = runs[0].tokens.size() > 1 && runs[0].sampling != nullptr;
+    if (ends_prompt && first.queued + 1 < first.limit) state.stepper.expect_decoding(runs[0]);
+    lookahead = ends_prompt ? 0 : state.lookahead;
+  }
+  while (state.in_flight.size() > lookahead) state.deliver_oldest();
+  return state.busy() || !state.in_flight.empty();
+}
+
+void Scheduler::run() {
+  while (step()) {
+  }
+}
+
+std::vector<float> Scheduler::logits(std::span<const int32_t> ids, int64_t chunk) {
+  state_->check_ids(ids, context());
+  std::vector<float> logits;
+  logits.reserve(ids.size() * state_->vocabulary);
+  state_->for_chunks(ids, chunk, [&](const Run& run) { state_->stepper.append_logits(run, logits); });
+  return logits;
+}
+
+std::vector<float> Scheduler::log_probabilities(std::span<const int32_t> ids, int64_t chunk) {
+  state_->check_ids(ids, context());
+  std::vector<float> results;
+  state_->for_chunks(ids.first(ids.size() - 1), chunk, [&](const Run& run) {
+    state_->stepper.append_log_probabilities(run, ids.subspan(run.position + 1, run.tokens.size()), results);
+  });
+  return results;
+}
+
+void Scheduler::tune(const StepShape& shape, size_t candidates, const TimingCallback& on_timing) {
+  const int64_t count = shape.sequences > 1 ? 1 : std::min(shape.tokens, state_->stepper.max_rows());
+  if (count < 1 || shape.depth < 0 || shape.depth + count > context() || shape.sequences < 1 || shape.sequences > state_->options.max_sequences) {
+    fail("cannot tune {} sequences of {} tokens after {}", shape.sequences, shape.tokens, shape.depth);
+  }
+  const std::vector<int32_t> tokens(count, 0);
+  const Sampling greedy;
+  std::vector<Run> runs;
+  for (int64_t place = 0; place < shape.sequences; ++place) {
+    runs.push_back({place, tokens, shape.depth, state_->borrow(place, shape.depth + count).pages, &greedy});
+  }
+  state_->stepper.tune(runs, candidates, on_timing);
+}
+
+int64_t Scheduler::context() const { return state_->options.context; }
+
+int64_t Scheduler::dispatches_per_step() const { return state_->stepper.latest_dispatches(); }
+
+}  // namespace weft::generate

@@ -1,0 +1,182 @@
+#include "generate/stepper.h"
+
+#include <weft/ops.h>
+
+#include <algorithm>
+
+#include "array/stateful_ops.h"
+#include "base/numbers.h"
+#include "compile/tuner.h"
+
+namespace weft::generate {
+namespace {
+
+using nn::kPageTokens;
+
+/// The last three are for each row of logits.
+enum Field : uint8_t { kToken, kPosition, kCacheSlot, kNextToken, kOutputRow, kSeed, kPlace, kFields };
+
+/// Temperature, top-k, top-p and min-p, as the sampler takes them, then the penalty and padding.
+constexpr int64_t kSettings = 8;
+constexpr int64_t kLongContext = 1024;
+
+/// Row counts are rounded up, so that a few programs serve all.
+int64_t bucket(int64_t rows) { return rows <= 64 ? ceil_pow2(rows) : round_up(rows, std::max<int64_t>(64, ceil_pow2(rows) / 8)); }
+
+/// Long steps use a large GPU best. A small one must return before its driver's watchdog fires.
+int64_t most_rows() {
+  const gpu::Capabilities& caps = gpu::capabilities();
+  return caps.info.kind == "discrete" && caps.matrix_size > 0 && caps.max_binding_bytes >= int64_t{1} << 30 ? 2048 : 512;
+}
+
+/// A draw's randomness depends on the seed and the position alone, and not on what else runs.
+int32_t seed_at(uint64_t seed, int64_t position) {
+  uint64_t bits = seed + 0x9e3779b97f4a7c15 * (position + 1);
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return static_cast<int32_t>(bits >> 32);
+}
+
+Array log_probability_of(const Array& logits, const Array& tokens) {
+  const Array top = max(logits, 1);
+  const Array chosen = take(reshape(logits, {-1, 1}), arange(logits.shape(0)) * logits.shape(1) + tokens);
+  return chosen - top - log(sum(exp(logits - top), 1));
+}
+
+}  // namespace
+
+template <Element T>
+void Stepper::Mirrored<T>::update(int64_t first, std::span<const T> values) {
+  if (std::equal(values.begin(), values.end(), known.begin() + first)) return;
+  std::ranges::copy(values, known.begin() + first);
+  state.write(first, values);
+}
+
+Stepper::Stepper(std::shared_ptr<models::LanguageModel> model, int64_t context, int64_t max_sequences)
+    : model_(std::move(model)),
+      max_rows_(most_rows()),
+      cache_(model_->cache_shape()),
+      fields_({kFields * std::max(max_rows_, bucket(max_sequences))}, DType::kInt32),
+      latest_({max_sequences}, DType::kInt32),
+      page_tables_{{{bucket(max_sequences), ceil_div(context, kPageTokens)}, DType::kInt32}},
+      settings_{{{bucket(max_sequences), kSettings}, DType::kFloat32}} {}
+
+int64_t Stepper::max_logit_rows() const {
+  constexpr int64_t kMostLogits = int64_t{1} << 24;
+  return std::min(max_rows_, floor_pow2(kMostLogits / model_->vocabulary()));
+}
+
+Stepper::Form Stepper::form_of(std::span<const Run> runs, Output output) {
+  Form form{bucket(runs.size() == 1 ? std::ssize(runs[0].tokens) : std::ssize(runs)), runs.size() == 1, false, output};
+  for (const Run& run : runs) {
+    form.long_context |= run.position + std::ssize(run.tokens) > kLongContext;
+    if (run.sampling != nullptr && run.sampling->repeat_penalty != 1) form.output = Output::kPenalizedToken;
+  }
+  return form;
+}
+
+Array Stepper::trace(const Form& form) const {
+  const int64_t sequences = form.one_sequence ? 1 : form.rows;
+  const auto field = [&](Field which, int64_t count) { return slice(fields_.array(), 0, which * form.rows, which * form.rows + count); };
+  const Array places = field(kPlace, sequences);
+  nn::Batch batch{field(kToken, form.rows), field(kPosition, form.rows), field(kCacheSlot, form.rows),
+                  slice(page_tables_.state.array(), 0, 0, sequences)};
+  batch.expected_keys = form.long_context ? 8 * kLongContext : kLongContext;
+  if (form.output == Output::kLogits) return model_->logits(batch, cache_);
+  if (form.output == Output::kLogProbabilities) return log_probability_of(model_->logits(batch, cache_), field(kNextToken, form.rows));
+
+  if (sequences == form.rows) {
+    batch.tokens = where(equal(batch.tokens, Run::kLatestToken), take(latest_.array(), places), batch.tokens);
+  } else {
+    batch.output_rows = field(kOutputRow, 1);
+  }
+  Array logits = model_->logits(batch, cache_);
+  const Array settings = slice(settings_.state.array(), 0, 0, sequences);
+  const auto draw = [&] { return array::sample(latest_.array(), logits, slice(settings, 1, 0, 4), field(kSeed, sequences), places); };
+  if (form.output == Output::kToken) return draw();
+
+  const Array penalty = slice(settings, 1, 4, 5);
+  logits = where(take(seen_->array(), places), where(less(logits, 0), logits * penalty, logits / penalty), logits);
+  const Array marks = places * model_->vocabulary() + take(draw(), places);
+  return array::put(reshape(seen_->array(), {-1}), marks, full({sequences}, 1, DType::kInt32));
+}
+
+array::Program& Stepper::program(const Form& form) {
+  if (const auto found = programs_.find(form); found != programs_.end()) return found->second;
+  const Array output = trace(form);
+  return programs_.try_emplace(form, std::span(&output, 1)).first->second;
+}
+
+array::Program& Stepper::feed(std::span<const Run> runs, Output output, std::span<const int32_t> next) {
+  const Form form = form_of(runs, output);
+  field_values_.assign(kFields * form.rows, 0);
+  const auto field = [&](Field which) { return std::span(field_values_).subspan(which * form.rows, form.rows); };
+  std::ranges::fill(field(kCacheSlot), -1);
+  std::ranges::fill(field(kPlace), -1);
+  std::ranges::copy(next, field(kNextToken).begin());
+
+  int64_t row = 0;
+  for (int64_t i = 0; i < std::ssize(runs); ++i) {
+    const Run& run = runs[i];
+    int64_t position = run.position;
+    for (const int32_t token : run.tokens) {
+      field(kToken)[row] = token;
+      field(kPosition)[row] = position;
+      field(kCacheSlot)[row++] = run.pages[position / kPageTokens] * kPageTokens + position % kPageTokens;
+      ++position;
+    }
+    // Rows that pad a sequence repeat its last position, since attention wants positions in order.
+    if (form.one_sequence) std::ranges::fill(field(kPosition).subspan(row), position - 1);
+    page_tables_.update(i * page_tables_.state.array().shape(1), run.pages);
+    if (run.sampling == nullptr) continue;
+    const Sampling& how = *run.sampling;
+    const float top_k = how.top_k < model_->vocabulary() ? static_cast<float>(how.top_k) : 0;
+    settings_.update(i * kSettings, std::array{how.temperature, top_k, how.top_p, how.min_p, how.repeat_penalty});
+    field(kOutputRow)[i] = row - 1;
+    field(kSeed)[i] = seed_at(how.seed, position);
+    field(kPlace)[i] = run.place;
+  }
+  fields_.write<int32_t>(0, field_values_);
+  array::Program& chosen = program(form);
+  latest_dispatches_ = std::ssize(chosen.plan().steps());
+  return chosen;
+}
+
+gpu::ReadbackPtr Stepper::sample(std::span<const Run> runs) {
+  feed(runs, Output::kToken).run();
+  return gpu::start_read(latest_.buffer(), latest_.array().size() * 4);
+}
+
+void Stepper::expect_decoding(const Run& run) {
+  Run last = run;
+  last.position += std::ssize(run.tokens);
+  last.tokens = run.tokens.last(1);
+  program(form_of({&last, 1}, Output::kToken));
+}
+
+void Stepper::append(array::Program& program, int64_t count, std::vector<float>& results) {
+  program.run();
+  const std::vector<float> values = program.output(0).to_vector<float>();
+  results.insert(results.end(), values.begin(), values.begin() + count);
+}
+
+void Stepper::append_logits(const Run& run, std::vector<float>& logits) {
+  append(feed({&run, 1}, Output::kLogits), std::ssize(run.tokens) * model_->vocabulary(), logits);
+}
+
+void Stepper::append_log_probabilities(const Run& run, std::span<const int32_t> next, std::vector<float>& results) {
+  append(feed({&run, 1}, Output::kLogProbabilities, next), std::ssize(run.tokens), results);
+}
+
+void Stepper::mark_seen(int64_t place, std::span<const int32_t> tokens) {
+  if (!seen_) seen_.emplace(Shape{latest_.array().size(), model_->vocabulary()}, DType::kInt32);
+  std::vector<int32_t> marks(model_->vocabulary());
+  for (const int32_t token : tokens) marks[token] = 1;
+  seen_->write<int32_t>(place * model_->vocabulary(), marks);
+}
+
+void Stepper::tune(std::span<const Run> runs, size_t candidates, const TimingCallback& on_timing) {
+  compile::tune(feed(runs, Output::kToken).plan(), candidates, on_timing);
+}
+
+}  // namespace weft::generate

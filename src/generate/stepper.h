@@ -1,0 +1,88 @@
+// Runs a model one step at a time: owns its cache and its compiled programs, and feeds them rows.
+#pragma once
+
+#include <weft/sampling.h>
+
+#include <map>
+
+#include "models/language_model.h"
+#include "nn/kv_cache.h"
+
+namespace weft::generate {
+
+/// A sequence's tokens for one step.
+struct Run {
+  /// In place of a token that the host has yet to see: the last one sampled for this sequence.
+  static constexpr int32_t kLatestToken = -1;
+
+  int64_t place = 0;  ///< The sequence's number among those that run at once.
+  std::span<const int32_t> tokens;
+  int64_t position = 0;  ///< Of the first token.
+  std::span<const int32_t> pages;
+  const Sampling* sampling = nullptr;  ///< How to draw the token after these. Null draws none.
+};
+
+class Stepper {
+ public:
+  Stepper(std::shared_ptr<models::LanguageModel> model, int64_t context, int64_t max_sequences);
+
+  /// Queues one run of any length, or several of one token each. The readback holds each place's latest token.
+  [[nodiscard]] gpu::ReadbackPtr sample(std::span<const Run> runs);
+  /// Starts compiling what sample() will need for one token of this run's sequence.
+  void expect_decoding(const Run& run);
+  /// Appends the logits after each token.
+  void append_logits(const Run& run, std::vector<float>& logits);
+  /// Appends the log probability of the next token, after each token.
+  void append_log_probabilities(const Run& run, std::span<const int32_t> next, std::vector<float>& results);
+
+  /// Starts a sequence's record of which tokens it holds, for the repeat penalty.
+  void mark_seen(int64_t place, std::span<const int32_t> tokens);
+
+  /// Times the tilings of the step that sample() would run, and keeps the fastest. It spoils the sequences' state.
+  void tune(std::span<const Run> runs, size_t candidates, const TimingCallback& on_timing);
+
+  [[nodiscard]] nn::KvCache& cache() { return cache_; }
+  /// The most tokens in a step that samples, and in one that gives every row's logits.
+  [[nodiscard]] int64_t max_rows() const { return max_rows_; }
+  [[nodiscard]] int64_t max_logit_rows() const;
+  [[nodiscard]] int64_t latest_dispatches() const { return latest_dispatches_; }
+
+ private:
+  enum class Output : uint8_t { kToken, kPenalizedToken, kLogits, kLogProbabilities };
+
+  /// What tells one program from another.
+  struct Form {
+    int64_t rows;
+    bool one_sequence, long_context;
+    Output output;
+    auto operator<=>(const Form&) const = default;
+  };
+
+  /// State that seldom changes, and is written only when it does.
+  template <Element T>
+  struct Mirrored {
+    array::State state;
+    std::vector<T> known = std::vector<T>(state.array().size());
+    void update(int64_t first, std::span<const T> values);
+  };
+
+  [[nodiscard]] static Form form_of(std::span<const Run> runs, Output output);
+  array::Program& program(const Form& form);
+  [[nodiscard]] Array trace(const Form& form) const;
+  array::Program& feed(std::span<const Run> runs, Output output, std::span<const int32_t> next = {});
+  void append(array::Program& program, int64_t count, std::vector<float>& results);
+
+  std::shared_ptr<models::LanguageModel> model_;
+  int64_t max_rows_;
+  nn::KvCache cache_;
+  array::State fields_;  // Integers that change every step: [field, row].
+  array::State latest_;  // Each place's latest token.
+  Mirrored<int32_t> page_tables_;
+  Mirrored<float> settings_;
+  std::optional<array::State> seen_;  // [place, token]
+  std::map<Form, array::Program> programs_;
+  std::vector<int32_t> field_values_;
+  int64_t latest_dispatches_ = 0;
+};
+
+}  // namespace weft::generate

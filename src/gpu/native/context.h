@@ -1,0 +1,68 @@
+// The open wgpu device, and the objects behind the handles of gpu/device.h.
+#pragma once
+
+#include <weft_gpu_bridge.h>
+
+#include <atomic>
+#include <future>
+#include <mutex>
+
+#include "gpu/device.h"
+
+namespace weft::gpu {
+
+struct Release {
+  void operator()(WeftObject* object) const { weft_gpu_release(object); }
+};
+using Object = std::unique_ptr<WeftObject, Release>;
+using Submission = std::shared_ptr<WeftObject>;
+
+struct Buffer {
+  Object object;
+  int64_t bytes = 0;
+  int64_t counted_bytes = 0;  ///< Its share of the GPU's own memory.
+  ~Buffer();
+};
+
+struct Pipeline {
+  std::string name;
+  std::shared_future<Object> object;
+};
+
+struct Dispatch {
+  PipelinePtr pipeline;
+  Object bind_group;
+  std::vector<BufferPtr> buffers;
+  Parameters parameters;
+  WeftDispatch call;
+};
+
+struct Context {
+  WeftGpu* gpu = nullptr;
+  size_t adapter = 0;
+  Capabilities capabilities;
+  std::atomic<int64_t> held_bytes = 0;
+  std::atomic<int64_t> peak_bytes = 0;
+
+  /// Guards the rest. Held for waits too: one thread's wait may finish another's map.
+  std::recursive_mutex mutex;
+  Object pending;  ///< The encoder of work not yet submitted.
+
+  /// Throws DeviceError if anything has failed.
+  void check() const;
+  /// Takes ownership of what a bridge call returned, once that call is known to have worked.
+  Object adopt(WeftObject* object) const;
+  WeftObject* encoder();
+  Submission submit();
+  void wait_for(const Submission& submission) const;
+};
+
+/// Opens the best adapter if none is open yet.
+Context& context();
+
+[[nodiscard]] BufferPtr create_buffer(int64_t bytes, uint32_t kind);
+
+/// Records the dispatches between timestamps. Does nothing, and returns false, unless a profile is being taken.
+bool record_profiled(std::span<const DispatchPtr> dispatches);
+
+}  // namespace weft::gpu

@@ -1,0 +1,86 @@
+// Buffers, pipelines and prepared dispatches.
+#include <cstdlib>
+
+#include "base/fail.h"
+#include "base/numbers.h"
+#include "gpu/native/context.h"
+
+namespace weft::gpu {
+
+Buffer::~Buffer() { context().held_bytes -= counted_bytes; }
+
+BufferPtr create_buffer(int64_t bytes, uint32_t kind) {
+  Context& device = context();
+  auto buffer = std::make_shared<Buffer>();
+  buffer->bytes = round_up(std::max<int64_t>(bytes, 1), 16);
+  buffer->object = Object(weft_gpu_buffer(device.gpu, buffer->bytes, kind));
+  if (!buffer->object) {
+    fail<DeviceError>("{} is out of memory: {} MiB more are needed beside the {} MiB in use",
+                      device.capabilities.info.name, ceil_div(bytes, 1 << 20), device.held_bytes >> 20);
+  }
+  device.check();
+  if (kind == WEFT_BUFFER_STORAGE) {
+    buffer->counted_bytes = buffer->bytes;
+    const int64_t held = device.held_bytes += buffer->bytes;
+    const std::scoped_lock lock(device.mutex);
+    device.peak_bytes = std::max<int64_t>(device.peak_bytes, held);
+  }
+  return buffer;
+}
+
+BufferPtr allocate(int64_t bytes) {
+  const Capabilities& caps = capabilities();
+  if (bytes > caps.max_binding_bytes) {
+    fail<DeviceError>("an array of {} MiB is larger than the {} MiB that {} can bind", ceil_div(bytes, 1 << 20),
+                      ceil_div(caps.max_binding_bytes, 1 << 20), caps.info.name);
+  }
+  return create_buffer(bytes, WEFT_BUFFER_STORAGE);
+}
+
+int64_t size_of(const Buffer& buffer) { return buffer.bytes; }
+
+PipelinePtr compile(Shader shader) {
+  static const bool checked = std::getenv("WEFT_CHECKED") != nullptr;
+  auto pipeline = std::make_shared<Pipeline>();
+  pipeline->name = shader.name;
+  pipeline->object = std::async(std::launch::async, [&device = context(), shader = std::move(shader)] {
+    std::vector<uint32_t> bindings;
+    bindings.reserve(shader.writable.size() + 1);
+    for (const bool writable : shader.writable) bindings.push_back(writable ? WEFT_BINDING_WRITE : WEFT_BINDING_READ);
+    const bool immediates = device.capabilities.immediates;
+    if (!immediates) bindings.push_back(WEFT_BINDING_UNIFORM);
+    return device.adopt(weft_gpu_pipeline(device.gpu, shader.name.c_str(), shader.wgsl.c_str(), bindings.data(),
+                                          bindings.size(), immediates ? sizeof(Parameters) : 0, checked));
+  });
+  return pipeline;
+}
+
+DispatchPtr prepare(const PipelinePtr& pipeline, std::span<const BufferPtr> buffers, const Parameters& parameters,
+                    int64_t workgroups) {
+  Context& device = context();
+  const bool immediates = device.capabilities.immediates;
+  auto dispatch = std::make_shared<Dispatch>();
+  dispatch->pipeline = pipeline;
+  dispatch->parameters = parameters;
+  dispatch->buffers.assign(buffers.begin(), buffers.end());
+  if (!immediates) {
+    dispatch->buffers.push_back(create_buffer(sizeof(Parameters), WEFT_BUFFER_UNIFORM));
+    write(*dispatch->buffers.back(), 0, std::as_bytes(std::span(parameters)));
+  }
+  std::vector<const WeftObject*> objects;
+  objects.reserve(dispatch->buffers.size());
+  for (const BufferPtr& buffer : dispatch->buffers) objects.push_back(buffer->object.get());
+  const WeftObject* compiled = pipeline->object.get().get();
+  dispatch->bind_group = device.adopt(weft_gpu_bind_group(device.gpu, compiled, objects.data(), objects.size()));
+  dispatch->call = {compiled,
+                    dispatch->bind_group.get(),
+                    dispatch->parameters.data(),
+                    immediates ? uint32_t{sizeof(Parameters)} : 0,
+                    {static_cast<uint32_t>(std::min(workgroups, kGridWidth)),
+                     static_cast<uint32_t>(ceil_div(workgroups, kGridWidth))}};
+  return dispatch;
+}
+
+}  // namespace weft::gpu
+
+uint64_t weft::peak_gpu_bytes() { return gpu::context().peak_bytes; }

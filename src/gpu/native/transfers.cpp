@@ -1,0 +1,84 @@
+// Moves bulk data to the GPU, and results back, through staging buffers that are used again and again.
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "base/numbers.h"
+#include "gpu/native/context.h"
+
+namespace weft::gpu {
+
+struct Readback {
+  BufferPtr staging;
+  Submission submission;
+};
+
+namespace {
+
+constexpr int64_t kUploadBytes = int64_t{2} << 20;
+constexpr size_t kUploadsInFlight = 4;
+constexpr int64_t kLargestKeptReadback = int64_t{1} << 20;
+
+struct Staging {
+  std::deque<std::pair<BufferPtr, Submission>> uploads;  // Oldest first.
+  std::multimap<int64_t, BufferPtr> idle_readbacks;      // By size.
+};
+
+/// Guarded by the context's mutex, and never freed, like the context.
+Staging& staging() {
+  static Staging& pools = *new Staging;
+  return pools;
+}
+
+BufferPtr mapped_upload_buffer(Context& device) {
+  const std::scoped_lock lock(device.mutex);
+  auto& uploads = staging().uploads;
+  if (uploads.size() < kUploadsInFlight) return create_buffer(kUploadBytes, WEFT_BUFFER_UPLOAD);
+  const auto [buffer, submission] = std::move(uploads.front());
+  uploads.pop_front();
+  device.wait_for(submission);
+  return buffer;
+}
+
+}  // namespace
+
+void upload(const Buffer& buffer, int64_t offset, std::span<const std::byte> bytes) {
+  Context& device = context();
+  for (size_t done = 0; done < bytes.size(); done += kUploadBytes) {
+    const size_t count = std::min<size_t>(kUploadBytes, bytes.size() - done);
+    const BufferPtr stage = mapped_upload_buffer(device);
+    weft_gpu_fill(device.gpu, stage->object.get(), bytes.data() + done, count);
+    const std::scoped_lock lock(device.mutex);
+    weft_gpu_copy(device.gpu, device.encoder(), stage->object.get(), 0, buffer.object.get(), offset + done, count);
+    staging().uploads.emplace_back(stage, device.submit());
+    weft_gpu_map(device.gpu, stage->object.get());
+  }
+}
+
+ReadbackPtr start_read(const Buffer& buffer, int64_t bytes) {
+  Context& device = context();
+  const std::scoped_lock lock(device.mutex);
+  const int64_t padded = round_up(std::max<int64_t>(bytes, 1), 16);
+  auto idle = staging().idle_readbacks.extract(padded);
+  const BufferPtr stage = idle ? idle.mapped() : create_buffer(padded, WEFT_BUFFER_READBACK);
+  copy(buffer, *stage, padded);
+  auto readback = std::make_shared<Readback>(stage, device.submit());
+  weft_gpu_map(device.gpu, stage->object.get());
+  return readback;
+}
+
+void finish_read(const ReadbackPtr& readback, std::span<std::byte> bytes) {
+  Context& device = context();
+  const std::scoped_lock lock(device.mutex);
+  const BufferPtr stage = std::move(readback->staging);
+  device.wait_for(readback->submission);
+  std::vector<std::byte> padded;  // Only whole words can be mapped.
+  if (bytes.empty() || bytes.size() % 4 != 0) padded.resize(stage->bytes);
+  const std::span<std::byte> into = padded.empty() ? bytes : padded;
+  weft_gpu_drain(device.gpu, stage->object.get(), into.data(), into.size());
+  device.check();
+  if (!padded.empty()) std::copy_n(padded.begin(), bytes.size(), bytes.begin());
+  if (stage->bytes <= kLargestKeptReadback) staging().idle_readbacks.emplace(stage->bytes, stage);
+}
+
+}  // namespace weft::gpu

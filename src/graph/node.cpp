@@ -1,0 +1,47 @@
+#include "graph/node.h"
+
+#include <array>
+#include <functional>
+#include <numeric>
+#include <unordered_set>
+
+namespace weft {
+
+std::string_view name_of(DType dtype) {
+  constexpr std::array kNames{"bool", "uint32", "int32", "float16", "float32"};
+  return kNames.at(static_cast<size_t>(dtype));
+}
+
+namespace graph {
+
+int64_t count_of(std::span<const int64_t> shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
+
+NodePtr make_node(Op op, DType dtype, Shape shape, std::vector<NodePtr> inputs) {
+  return std::make_shared<Node>(std::move(op), dtype, std::move(shape), std::move(inputs));
+}
+
+std::vector<NodePtr> topological_order(std::span<const NodePtr> outputs) {
+  std::vector<NodePtr> order;
+  std::unordered_set<const Node*> seen;
+  std::vector<std::pair<NodePtr, size_t>> path;  // Each node, and its next input.
+  const auto enter = [&](const NodePtr& node) {
+    if (seen.insert(node.get()).second) path.emplace_back(node, 0);
+  };
+  for (const NodePtr& output : outputs) {
+    for (enter(output); !path.empty();) {
+      auto& [node, next] = path.back();
+      if (next < node->inputs.size()) {
+        enter(node->inputs[next++]);
+      } else {
+        order.push_back(std::move(node));
+        path.pop_back();
+      }
+    }
+  }
+  return order;
+}
+
+}  // namespace graph
+}  // namespace weft

@@ -1,0 +1,144 @@
+// The primitive operations. Every array is a node, and its elements are numbered in row-major order.
+#pragma once
+
+#include <weft/dtype.h>
+#include <weft/weight_format.h>
+
+#include <memory>
+#include <span>
+#include <variant>
+
+namespace weft::compile {
+struct Storage;
+}
+
+namespace weft::graph {
+
+struct Node;
+using NodePtr = std::shared_ptr<Node>;
+
+/// Elements that are already on the GPU.
+struct Source {
+  std::shared_ptr<compile::Storage> storage;
+};
+
+/// The same value everywhere, as the bits of an f32 or of a 32-bit integer.
+struct Constant {
+  uint32_t bits;
+};
+
+/// Each element is its own number.
+struct Iota {};
+
+/// A function of the elements at the same place in inputs of the same shape.
+enum class Map : uint8_t {
+  kCast,
+  kSaturate,  ///< To f16, with what is out of range held at its edge.
+  kNegate,
+  kAbs,
+  kExp,
+  kExp2,
+  kLog,
+  kSqrt,
+  kRsqrt,
+  kSin,
+  kCos,
+  kTanh,
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kMaximum,
+  kMinimum,
+  kEqual,
+  kLess,
+  kWhere,
+};
+
+/// Element `[i, j, …]` is the input's element number `offset + i * strides[0] + j * strides[1] + …`.
+struct View {
+  std::vector<int64_t> strides;
+  int64_t offset = 0;
+};
+
+/// The inputs, one after another along an axis.
+struct Concat {
+  size_t axis;
+};
+
+/// Inputs: a table and indices into its first axis, which are held within it.
+struct Gather {};
+
+/// Inputs: a target, indices into its first axis, and a row for each. Writes in place, and skips indices outside it.
+struct Scatter {};
+
+/// Over the last axis, which keeps a size of 1.
+enum class Reduce : uint8_t { kSum, kMax, kMin };
+
+/// A matrix of weights in the GPU's layout (kernels/packing.h).
+struct Packing {
+  const WeightFormat* format;
+  int64_t rows;
+  int64_t columns;
+  bool fits_f16 = true;  ///< Rounding the weights to f16 keeps their size.
+};
+
+/// Input: packed weights. Gives them as f32 [rows, columns].
+struct Decode {
+  Packing packing;
+};
+
+/// Inputs: x [m, columns] and packed weights. Gives x times their transpose, as f32 [m, rows].
+struct Matmul {
+  enum class Method : uint8_t { kMatvec, kTiles, kMatrices };
+  Packing packing;
+  Method method = Method::kMatvec;  ///< Chosen by the compiler.
+};
+
+/// Inputs: queries [rows, heads, dim]; f16 keys and values [slots, kv_heads, dim]; each row's position [rows]; and page
+/// tables [rows or 1, pages]. A row sees the positions up to its own. With one table, positions must not decrease.
+struct Attention {
+  static constexpr int64_t kPageTokens = 64;
+  float scale = 1;
+  int64_t window = 0;         ///< See only this many recent keys. 0 is all.
+  int64_t expected_keys = 0;  ///< A hint, for the choice of kernel.
+  /// Chosen by the compiler. With splits of the keys, the result is [rows, heads, splits, dim + 4]: each split's own
+  /// result, then the base-2 logarithm of its weight.
+  int64_t splits = 1;
+  bool matrices = false;
+};
+
+/// Inputs: a target of token ids; logits [rows, vocabulary]; settings [rows, 4] as temperature, top-k, top-p and min-p;
+/// seeds [rows]; and places in the target [rows]. Writes a token in place for each row, or -1 if a logit is not finite.
+struct Sample {};
+
+using Op = std::variant<Source, Constant, Iota, Map, View, Concat, Gather, Scatter, Reduce, Decode, Matmul, Attention,
+                        Sample>;
+
+[[nodiscard]] int64_t count_of(std::span<const int64_t> shape);
+
+struct Node {
+  Op op;
+  DType dtype;
+  Shape shape;
+  std::vector<NodePtr> inputs;
+
+  template <class... Ops>
+  [[nodiscard]] bool is() const {
+    return (std::holds_alternative<Ops>(op) || ...);
+  }
+  template <class T>
+  [[nodiscard]] const T& as() const {
+    return std::get<T>(op);
+  }
+  [[nodiscard]] const Node* input(size_t i) const { return inputs[i].get(); }
+  [[nodiscard]] int64_t size() const { return count_of(shape); }
+  [[nodiscard]] int64_t bytes() const { return size() * size_of(dtype); }
+};
+
+[[nodiscard]] NodePtr make_node(Op op, DType dtype, Shape shape, std::vector<NodePtr> inputs = {});
+
+/// Every node that the outputs need, each after its inputs.
+[[nodiscard]] std::vector<NodePtr> topological_order(std::span<const NodePtr> outputs);
+
+}  // namespace weft::graph

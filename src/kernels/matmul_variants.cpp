@@ -1,0 +1,213 @@
+// Tilings of the three matmul templates.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/numbers.h"
+#include "gpu/device.h"
+#include "kernels/packing.h"
+#include "kernels/variant_search.h"
+
+namespace weft::kernels {
+namespace {
+
+using Method = graph::Matmul::Method;
+
+/// What the tilings depend on.
+struct Sizes {
+  int64_t rows, units;
+  int64_t most_weights = 0;  // In one segment.
+  int64_t unit_bytes = 0;    // That a segment reads for one unit of one column, at most.
+  bool quantized = true;
+  std::vector<int64_t> columns;
+
+  explicit Sizes(const MatmulProblem& problem)
+      : rows(problem.rows), units(problem.segments[0][0].columns / kUnitWeights) {
+    for (const auto& segment : problem.segments) {
+      int64_t bytes = 0;
+      for (const graph::Packing& packing : segment) {
+        bytes += packing.format->block_bytes * kUnitWeights / packing.format->block_weights;
+        quantized &= packing.format->quantized();
+      }
+      unit_bytes = std::max(unit_bytes, bytes);
+      most_weights = std::max(most_weights, std::ssize(segment));
+      columns.push_back(segment[0].rows);
+    }
+  }
+
+  [[nodiscard]] int64_t workgroups(int64_t tile_rows, int64_t tile_columns) const {
+    int64_t groups = 0;
+    for (const int64_t count : columns) groups += ceil_div(count, tile_columns);
+    return groups * ceil_div(rows, tile_rows);
+  }
+};
+
+/// The cost of having too few workgroups for the device.
+double idle_cost(int64_t workgroups) { return std::max(0.0, std::log2(0.85 * static_cast<double>(full_grid()) / workgroups)); }
+
+void list_matvecs(const Sizes& sizes, std::vector<Variant>& list) {
+  const gpu::Capabilities& caps = gpu::capabilities();
+  const bool integer_dots = caps.dot4 && sizes.quantized;
+  for (int64_t threads = 64; threads <= std::min(caps.max_threads, 1024); threads *= 2) {
+    for (int64_t slices = 2; slices <= threads / kTileRows && slices < 2 * sizes.units + 2; slices *= 2) {
+      for (int64_t unroll = 1; unroll <= 8 && (unroll == 1 || slices * unroll <= sizes.units); unroll *= 2) {
+        const int64_t columns = threads / slices;
+        const int64_t fold = std::clamp<int64_t>(caps.subgroup_min / kTileRows, 1, slices);
+        const int64_t spare = caps.max_workgroup_bytes - 4 * threads - 4 * threads / fold * sizes.rows * sizes.most_weights;
+        const int64_t room = spare / (sizes.rows * (integer_dots ? 48 : 128)) - 1;
+        const int64_t step = slices * unroll;
+        const int64_t bytes_in_flight = unroll * sizes.unit_bytes;
+        if (room < step || (unroll > 1 && bytes_in_flight > (threads > 512 ? 112 : 256))) continue;
+        const int64_t steps = ceil_div(sizes.units, step);
+        const int64_t chunk = ceil_div(steps, ceil_div(steps, room / step)) * step;
+        const int64_t workgroups = sizes.workgroups(sizes.rows, columns);
+        const double cost = on_software() ? doublings(threads, 64) + doublings(slices, 2) + unroll
+                                          : 2 * idle_cost(workgroups) + 0.3 * doublings(workgroups, 1.5 * full_grid()) +
+                                                0.4 * doublings(threads, 512) + 0.3 * doublings(bytes_in_flight, 72) +
+                                                2 * doublings(steps * step, sizes.units) + 0.3 * doublings(chunk, steps * step);
+        list.push_back({{{{"template", "matvec"},
+                          {"threads", threads},
+                          {"rows", sizes.rows},
+                          {"slices", slices},
+                          {"unroll", unroll},
+                          {"chunk", chunk},
+                          {"fold", fold},
+                          {"integer_dots", integer_dots}}},
+                        workgroups,
+                        fmt::format("t{} c{} u{}", threads, columns, unroll),
+                        cost});
+      }
+    }
+  }
+}
+
+struct MatrixTiling {
+  int64_t grid_rows, grid_columns, grid_depth;  // Subgroups.
+  int64_t row_tiles, column_tiles;              // Matrices of each subgroup, over all of a segment's weights.
+  int64_t depth, stages;
+};
+
+void add_matrix_tiling(const Sizes& sizes, const MatrixTiling& tiling, std::vector<Variant>& list) {
+  const gpu::Capabilities& caps = gpu::capabilities();
+  const int64_t side = caps.matrix_size;
+  const int64_t subgroups = tiling.grid_rows * tiling.grid_columns * tiling.grid_depth;
+  const int64_t threads = subgroups * caps.subgroup_min;
+  const int64_t column_tiles = tiling.column_tiles / sizes.most_weights;
+  const int64_t rows = tiling.grid_rows * tiling.row_tiles * side;
+  const int64_t columns = tiling.grid_columns * column_tiles * side;
+  if (column_tiles == 0 || threads > caps.max_threads || rows >= 2 * std::max(sizes.rows, side)) return;
+  if (sizes.units * kUnitWeights % tiling.depth != 0 || tiling.depth < tiling.grid_depth * side) return;
+
+  const int64_t staged_rows = rows + columns * sizes.most_weights;
+  const int64_t spare = caps.max_workgroup_bytes - tiling.stages * staged_rows * (tiling.depth + 8) * 2;
+  const int64_t tile_bytes = subgroups * sizes.most_weights * side * side * 4;
+  if (spare < tile_bytes) return;
+  const int64_t round = std::min({floor_pow2(spare / tile_bytes), column_tiles, int64_t{2}});
+  const int64_t x_loads = ceil_div(rows * tiling.depth / 8, threads);
+  const int64_t weight_units = columns * tiling.depth / kUnitWeights;
+  const int64_t weight_loads = ceil_div(weight_units, threads);
+  const int64_t registers = tiling.row_tiles * tiling.column_tiles * side * side / caps.subgroup_min + 4 * x_loads +
+                            weight_loads * sizes.unit_bytes / 4;
+  if (registers > 200) return;
+
+  const int64_t workgroups = sizes.workgroups(rows, columns);
+  const auto ratio = [](int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); };
+  const double staging = 64 * ratio(staged_rows, rows * columns * sizes.most_weights);
+  const double loading = ratio(tiling.row_tiles + tiling.column_tiles, tiling.row_tiles * tiling.column_tiles);
+  const double waiting = ratio(32, tiling.depth) * ratio(128, rows) / 2;
+  const double padding = ratio(round_up(sizes.rows, rows), sizes.rows);
+  const double cost = on_software() ? doublings(rows, 32) + doublings(tiling.row_tiles * tiling.column_tiles, 8) +
+                                          doublings(tiling.depth, 32) + doublings(columns, 32) + tiling.stages
+                                    : std::log2((1 + staging + loading + waiting) * padding) + idle_cost(workgroups) +
+                                          0.3 * idle_cost(workgroups * subgroups / 8) + 0.02 * tiling.stages;
+  list.push_back({{{{"template", "matmul_matrices"},
+                    {"matrices", true},
+                    {"threads", threads},
+                    {"grid_rows", tiling.grid_rows},
+                    {"grid_columns", tiling.grid_columns},
+                    {"grid_depth", tiling.grid_depth},
+                    {"row_tiles", tiling.row_tiles},
+                    {"column_tiles", column_tiles},
+                    {"depth", tiling.depth},
+                    {"depth_tiles", tiling.depth / side / tiling.grid_depth},
+                    {"stages", tiling.stages},
+                    {"round", round},
+                    {"x_loads", x_loads},
+                    {"weight_loads", weight_loads},
+                    {"store_items", ceil_div(subgroups / tiling.grid_depth * round * side * side / 4, threads)}}},
+                  workgroups,
+                  fmt::format("g{}x{}x{} t{}x{} d{} s{}", tiling.grid_rows, tiling.grid_columns, tiling.grid_depth,
+                              tiling.row_tiles, tiling.column_tiles, tiling.depth, tiling.stages),
+                  cost});
+}
+
+void list_matrix_tilings(const Sizes& sizes, std::vector<Variant>& list) {
+  constexpr int64_t kGrids[][3] = {{2, 2, 1}, {2, 4, 1}, {4, 2, 1}, {1, 4, 1}, {4, 1, 1}, {1, 8, 1}, {2, 2, 2},
+                                   {1, 4, 2}, {1, 2, 2}, {1, 2, 4}, {2, 1, 4}, {1, 1, 4}, {1, 1, 8}};
+  constexpr int64_t kTiles[][2] = {{4, 4}, {4, 2}, {2, 4}, {2, 2}, {4, 1}, {2, 1}, {1, 2}, {1, 1}};
+  for (const auto& [rows, columns, depth_parts] : kGrids) {
+    for (const auto& [row_tiles, column_tiles] : kTiles) {
+      for (int64_t depth = 32; depth <= 512; depth *= 2) {
+        for (const int64_t stages : {1, 2}) {
+          add_matrix_tiling(sizes, {rows, columns, depth_parts, row_tiles, column_tiles, depth, stages}, list);
+        }
+      }
+    }
+  }
+}
+
+void list_plain_tilings(const Sizes& sizes, std::vector<Variant>& list) {
+  const gpu::Capabilities& caps = gpu::capabilities();
+  constexpr int64_t kGrids[][2] = {{16, 16}, {16, 8}, {8, 16}, {8, 8}, {32, 8}, {16, 4}};
+  for (const auto& [grid_rows, grid_columns] : kGrids) {
+    for (const int64_t own_rows : {8, 4, 2, 1}) {
+      for (int64_t quads = sizes.most_weights; quads <= 2; ++quads) {
+        const int64_t threads = grid_rows * grid_columns;
+        const int64_t rows = grid_rows * own_rows;
+        const int64_t columns = grid_columns * 4 * quads / sizes.most_weights;
+        const int64_t staged_rows = rows + columns * sizes.most_weights;
+        if (rows * 8 % threads != 0 || columns > threads || staged_rows * 128 > caps.max_workgroup_bytes) continue;
+        const int64_t workgroups = sizes.workgroups(rows, columns);
+        const double loads = static_cast<double>(own_rows + 4 * quads) / static_cast<double>(own_rows * quads);
+        const double cost = std::log2((3 + loads + 64.0 / rows) * round_up(sizes.rows, rows)) + idle_cost(workgroups * threads / 256);
+        list.push_back({{{{"template", "matmul_tiles"},
+                          {"threads", threads},
+                          {"grid_rows", grid_rows},
+                          {"grid_columns", grid_columns},
+                          {"own_rows", own_rows},
+                          {"own_quads", quads / sizes.most_weights},
+                          {"x_loads", rows * 8 / threads}}},
+                        workgroups,
+                        fmt::format("g{}x{} t{}x{}", grid_rows, grid_columns, own_rows, quads),
+                        cost});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Method matmul_method(int64_t rows, const graph::Packing& packing) {
+  const bool matrices = gpu::capabilities().matrix_size > 0 && packing.fits_f16;
+  if (rows <= (matrices ? 4 : 8)) return Method::kMatvec;
+  return matrices ? Method::kMatrices : Method::kTiles;
+}
+
+VariantsPtr matmul_variants(const MatmulProblem& problem) {
+  constexpr std::array kNames{"matvec", "matmul_tiles", "matmul_matrices"};
+  std::string name = fmt::format("{} {}x{}", kNames.at(static_cast<size_t>(problem.method)), problem.rows,
+                                 problem.segments[0][0].columns);
+  for (const auto& segment : problem.segments) {
+    name += fmt::format(" {}", segment[0].rows);
+    for (const graph::Packing& packing : segment) name += fmt::format(":{}", packing.format->name);
+  }
+  return search(name, [&](std::vector<Variant>& list) {
+    const Sizes sizes(problem);
+    if (problem.method == Method::kMatvec) list_matvecs(sizes, list);
+    if (problem.method == Method::kTiles) list_plain_tilings(sizes, list);
+    if (problem.method == Method::kMatrices) list_matrix_tilings(sizes, list);
+    for (Variant& variant : list) variant.values.texts.insert({{"units", sizes.units}, {"most_weights", sizes.most_weights}});
+  });
+}
+
+}  // namespace weft::kernels

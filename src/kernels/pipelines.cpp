@@ -1,0 +1,36 @@
+#include "kernels/pipelines.h"
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <mutex>
+#include <unordered_map>
+
+namespace weft::kernels {
+
+gpu::PipelinePtr pipeline(const std::string& name, const Variant& variant, const Slots& slots) {
+  const gpu::Capabilities& caps = gpu::capabilities();
+  const Values device{{
+      {"immediates", caps.immediates},
+      {"subgroup_min", caps.subgroup_min},
+      {"subgroup_max", caps.subgroup_max},
+      {"matrix_size", caps.matrix_size},
+      {"binding_count", slots.writable.size()},
+      {"folded_grid", variant.workgroups > gpu::kGridWidth},
+      {"grid_width", gpu::kGridWidth},
+  }};
+  static std::mutex mutex;
+  static auto& known = *new std::unordered_map<std::string, gpu::PipelinePtr>;  // Not freed, like the device.
+  const std::scoped_lock lock(mutex);
+  gpu::PipelinePtr& found = known[device.key() + variant.values.key() + slots.values.key()];
+  if (found) return found;
+
+  std::string wgsl = expand("#include parts/kernel", {&device, &variant.values, &slots.values});
+  if (const char* folder = std::getenv("WEFT_DUMP_WGSL")) {
+    std::ofstream(std::filesystem::path(folder) / (std::to_string(known.size()) + ".wgsl")) << "// " << name << '\n' << wgsl;
+  }
+  found = gpu::compile({name, std::move(wgsl), slots.writable});
+  return found;
+}
+
+}  // namespace weft::kernels

@@ -1,0 +1,34 @@
+#include "kernels/variant_search.h"
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+#include "base/fail.h"
+#include "gpu/device.h"
+
+namespace weft::kernels {
+
+bool on_software() { return gpu::capabilities().info.kind == "software"; }
+
+int64_t full_grid() {
+  if (on_software()) return 8;
+  return gpu::capabilities().info.kind == "discrete" ? 128 : 32;
+}
+
+VariantsPtr search(const std::string& problem, const std::function<void(std::vector<Variant>&)>& list) {
+  static std::mutex mutex;
+  static std::unordered_map<std::string, VariantsPtr> known;
+  const std::scoped_lock lock(mutex);
+  VariantsPtr& found = known[problem];
+  if (!found) {
+    Variants variants{problem};
+    list(variants.list);
+    if (variants.list.empty()) fail<DeviceError>("{} does not fit the limits of {}", problem, current_device().name);
+    std::ranges::stable_sort(variants.list, {}, &Variant::cost);
+    found = std::make_shared<Variants>(std::move(variants));
+  }
+  return found;
+}
+
+}  // namespace weft::kernels

@@ -1,0 +1,23 @@
+// What the files that list variants share.
+#pragma once
+
+#include <cmath>
+#include <functional>
+
+#include "kernels/variants.h"
+
+namespace weft::kernels {
+
+/// About how many workgroups keep this device busy. WebGPU does not tell, so it goes by the kind of device.
+[[nodiscard]] int64_t full_grid();
+
+/// Whether the device is a CPU, where short code and few threads pay.
+[[nodiscard]] bool on_software();
+
+/// How far apart two sizes are, in doublings.
+[[nodiscard]] inline double doublings(double a, double b) { return std::abs(std::log2(a / b)); }
+
+/// Lists a problem's variants once, and sorts them by cost. Throws DeviceError if there is none.
+[[nodiscard]] VariantsPtr search(const std::string& problem, const std::function<void(std::vector<Variant>&)>& list);
+
+}  // namespace weft::kernels

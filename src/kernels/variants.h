@@ -1,0 +1,51 @@
+// The ways in which each template can run a problem on this device.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graph/node.h"
+#include "kernels/preprocessor.h"
+
+namespace weft::kernels {
+
+struct Variant {
+  Values values;  ///< The template's name and tiling.
+  int64_t workgroups = 0;
+  std::string label;  ///< The tiling, in short.
+  double cost = 0;    ///< A guess. Only the order matters.
+};
+
+struct Variants {
+  std::string problem;        ///< Names it, for the tuning cache.
+  std::vector<Variant> list;  ///< Best guess first.
+};
+using VariantsPtr = std::shared_ptr<const Variants>;
+
+/// Products of one x [rows, depth]. The weights within a segment have the same shape, and share a store slot.
+struct MatmulProblem {
+  graph::Matmul::Method method;
+  int64_t rows;
+  std::vector<std::vector<graph::Packing>> segments;
+};
+
+[[nodiscard]] graph::Matmul::Method matmul_method(int64_t rows, const graph::Packing& packing);
+[[nodiscard]] VariantsPtr matmul_variants(const MatmulProblem& problem);
+
+struct AttentionProblem {
+  graph::Attention options;
+  int64_t rows, heads, kv_heads, dim, tables;
+
+  explicit AttentionProblem(const graph::Node& attention);
+};
+
+/// The options, with the kernel and its splits chosen.
+[[nodiscard]] graph::Attention choose_attention(const AttentionProblem& problem);
+[[nodiscard]] VariantsPtr attention_variants(const AttentionProblem& problem);
+
+[[nodiscard]] VariantsPtr map_variants(int64_t steps);
+[[nodiscard]] VariantsPtr row_variants(int64_t rows, int64_t steps);
+[[nodiscard]] VariantsPtr sample_variants(int64_t rows, int64_t quads);
+
+}  // namespace weft::kernels

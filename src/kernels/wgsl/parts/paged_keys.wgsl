@@ -1,0 +1,36 @@
+// What both attention kernels share. Scores are in base 2, and keys and values are vectors of 8 f16.
+const DIM = ${dim}u;
+const HEADS = ${heads}u;
+const KV_HEADS = ${kv_heads}u;
+const GROUP = HEADS / KV_HEADS;
+const SPLITS = ${splits}u;
+const HIDDEN = -1e30f;
+
+fn vector_of(table: u32, position: u32, kv_head: u32) -> u32 {
+  let page = u32(page_at(table * ${table_pages}u + min(position / ${page_tokens}u, ${table_pages}u - 1u)));
+  return ((page * ${page_tokens}u + position % ${page_tokens}u) * KV_HEADS + kv_head) * (DIM / 8u);
+}
+
+fn first_visible(position: u32) -> u32 {
+#if window
+  return position - min(position, ${window}u - 1u);
+#else
+  return 0u;
+#end
+}
+
+// Writes a quad of a query's result. `top` and `total` are its softmax's reference score and sum.
+fn store_quad(query: u32, split: u32, quad: u32, sums: vec4f, top: f32, total: f32) {
+  let result = sums / max(total, 1e-30);
+#if split_output
+  let first = (query * SPLITS + split) * (DIM / 4u + 1u);
+  $output[first + quad] = result;
+  if (quad == 0u) { $output[first + DIM / 4u] = vec4f(select(HIDDEN, top + log2(total), total > 0.0)); }
+#else
+  #if matrices
+  $output[query * (DIM / 4u) + quad] = vec2u(pack2x16float(result.xy), pack2x16float(result.zw));
+  #else
+  $output[query * (DIM / 4u) + quad] = result;
+  #end
+#end
+}

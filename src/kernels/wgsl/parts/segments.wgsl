@@ -1,0 +1,14 @@
+// Products of the same x share a kernel. Each segment takes the next range of workgroups, COLUMNS columns for each.
+fn run_segment(column_group: u32, first_row: u32) {
+  var group = column_group;
+#each segments
+  {
+    const GROUPS = (${columns}u + COLUMNS - 1u) / COLUMNS;
+    if (group < GROUPS) {
+      segment_$s(group * COLUMNS, first_row);
+      return;
+    }
+    group -= GROUPS;
+  }
+#end
+}

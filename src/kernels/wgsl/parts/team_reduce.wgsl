@@ -1,0 +1,33 @@
+// $name(value) combines a value from each of TEAM neighbouring threads, and gives all of them the result. The kernel
+// declares `team_scratch: array<u32, THREADS>`. The whole workgroup must call it.
+fn ${name}_pair(a: $type, b: $type) -> $type { return $combine; }
+
+fn $name(own: $type) -> $type {
+  if (TEAM == 1u) { return own; }
+#if subgroup_min
+  if (TEAM <= ${subgroup_min}u) {
+    var value = own;
+    for (var step = TEAM / 2u; step > 0u; step /= 2u) { value = ${name}_pair(value, subgroupShuffleXor(value, step)); }
+    return value;
+  }
+  if (TEAM == THREADS && THREADS >= ${subgroup_max}u) {
+    let partial = $subgroup_op(own);
+    if (subgroup_lane == 0u) { team_scratch[subgroup] = bitcast<u32>(partial); }
+    workgroupBarrier();
+    var value = $identity;
+    for (var i = subgroup_lane; i < THREADS / subgroup_size; i += subgroup_size) {
+      value = ${name}_pair(value, bitcast<$type>(team_scratch[i]));
+    }
+    workgroupBarrier();
+    return $subgroup_op(value);
+  }
+#end
+  var value = own;
+  for (var step = TEAM / 2u; step > 0u; step /= 2u) {
+    team_scratch[thread] = bitcast<u32>(value);
+    workgroupBarrier();
+    value = ${name}_pair(value, bitcast<$type>(team_scratch[thread ^ step]));
+    workgroupBarrier();
+  }
+  return value;
+}

@@ -1,0 +1,79 @@
+// Reads the packed matrix bound as $packed (kernels/packing.h). Fetching a unit is apart from decoding it, so that kernels
+// can keep loads in flight. Every format comes out with:
+//   quad(unit, i)    weights 4i to 4i + 3, as f32
+//   halves(unit, i)  the same as f16, in kernels that use matrices
+// A quantised format's snippet defines only the parts of `weight = (code - ZERO) * scale + bias`:
+//   codes(unit, half)  16 codes, a byte each; SIGNED says how to read them
+//   scaling(unit)      the first half's scale, the second half's, and the bias
+
+struct ${w}_Unit { codes: array<vec4u, $code_vectors>, high: vec2u, scale: u32, header: vec4u, row: u32, index: u32 }
+
+fn ${w}_word(start: u32, byte: u32) -> u32 { return $packed[start + byte / 16u][byte / 4u % 4u]; }
+
+fn ${w}_fetch(row: u32, index: u32) -> ${w}_Unit {
+  let tile = row / 8u * ${tile_vectors}u;
+  let entry = index * 8u + row % 8u;
+  let block_entry = index / 8u * 8u + row % 8u;
+  var unit: ${w}_Unit;
+  unit.row = row;
+  unit.index = index;
+#for i code_vectors
+  unit.codes[$i] = $packed[tile + (index * ${code_vectors}u + ${i}u) * 8u + row % 8u];
+#end
+#for i high_words
+  unit.high[$i] = ${w}_word(tile + ${high_start}u, (entry * ${high_words}u + ${i}u) * 4u);
+#end
+#if scale_bytes
+  unit.scale = ${w}_word(tile + ${scale_start}u, entry * ${scale_bytes}u);
+#end
+#if wide_header
+  unit.header = $packed[tile + ${header_start}u + block_entry];
+#else
+  #if header_bytes
+  unit.header.x = ${w}_word(tile + ${header_start}u, block_entry * ${header_bytes}u);
+  #end
+#end
+  return unit;
+}
+
+#if quantized
+// Two rows' 16-bit entries share a word.
+fn ${w}_own_half(unit: ${w}_Unit, word: u32) -> u32 { return word >> (unit.row % 2u * 16u); }
+
+fn ${w}_nibbles(unit: ${w}_Unit, half: u32) -> vec4u { return (unit.codes[0] >> vec4u(4u * half)) & vec4u(0x0f0f0f0fu); }
+
+fn ${w}_five_bits(unit: ${w}_Unit, half: u32) -> vec4u {
+  let high = vec4u(unit.high.x);
+  let fifth = select(high << vec4u(4u, 3u, 2u, 1u), high >> vec4u(0u, 1u, 2u, 3u), half == 1u);
+  return ${w}_nibbles(unit, half) | (fifth & vec4u(0x10101010u));
+}
+#end
+
+#include formats/$format
+
+#if quantized
+// Four codes as the f16 numbers 1024 + code, which takes no conversion.
+fn ${w}_biased(unit: ${w}_Unit, i: u32) -> vec2u {
+  let word = ${w}_codes(unit, i / 4u)[i % 4u] ^ select(0u, 0x80808080u, ${w}_SIGNED);
+  return (vec2u(word, word >> 8u) & vec2u(0x00ff00ffu)) | vec2u(0x64006400u);
+}
+const ${w}_BIAS = 1024.0 + ${w}_ZERO + select(0.0, 128.0, ${w}_SIGNED);
+
+fn ${w}_quad(unit: ${w}_Unit, i: u32) -> vec4f {
+  let biased = ${w}_biased(unit, i);
+  let scaling = ${w}_scaling(unit);
+  let codes = vec4f(unpack2x16float(biased.x), unpack2x16float(biased.y)) - ${w}_BIAS;
+  return codes * scaling[i / 4u] + scaling.z;
+}
+#end
+
+#if matrices
+fn ${w}_halves(unit: ${w}_Unit, i: u32) -> vec4h {
+  #if quantized
+  let scaling = vec3h(${w}_scaling(unit));
+  return fma(bitcast<vec4h>(${w}_biased(unit, i)) - f16(${w}_BIAS), vec4h(scaling[i / 4u]), vec4h(scaling.z));
+  #else
+  return vec4h(${w}_quad(unit, i));
+  #end
+}
+#end

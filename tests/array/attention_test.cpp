@@ -1,0 +1,97 @@
+// Both attention templates, over shuffled pages, against softmax in double precision.
+#include <weft/ops.h>
+
+#include <cmath>
+
+#include "array/stateful_ops.h"
+#include "base/numbers.h"
+#include "support/every_variant.h"
+
+namespace weft::testing {
+namespace {
+
+constexpr int64_t kPage = graph::Attention::kPageTokens;
+
+struct Case {
+  int64_t rows, heads, kv_heads, dim, length;
+  bool one_sequence = true;
+  int64_t window = 0;
+  float sharpness = 1;  // Large scores make the running softmax rescale.
+};
+
+std::vector<float> exact_in_f16(std::vector<float> values) {
+  for (float& value : values) value = static_cast<_Float16>(value);
+  return values;
+}
+
+void check(const Case& c) {
+  Random random(c.length + c.rows);
+  const int64_t tables = c.one_sequence ? 1 : c.rows;
+  const int64_t pages = ceil_div(c.length, kPage);
+  std::vector<int32_t> table(tables * pages);
+  std::iota(table.begin(), table.end(), 0);
+  random.shuffle(table);
+  const Shape cache{tables * pages * kPage, c.kv_heads, c.dim};
+  const std::vector<float> queries = exact_in_f16(random.normal(c.rows * c.heads * c.dim, c.sharpness));
+  const std::vector<float> keys = exact_in_f16(random.normal(graph::count_of(cache)));
+  const std::vector<float> values = exact_in_f16(random.normal(graph::count_of(cache)));
+  const float scale = 1 / std::sqrt(static_cast<float>(c.dim));
+
+  std::vector<int32_t> positions;
+  std::vector<double> expected(queries.size());
+  for (int64_t row = 0; row < c.rows; ++row) {
+    positions.push_back(c.one_sequence ? c.length - c.rows + row : row == 1 ? 0 : random.between(0, c.length - 1));
+    for (int64_t head = 0; head < c.heads; ++head) {
+      const int64_t query = (row * c.heads + head) * c.dim;
+      double total = 0;
+      for (int64_t at = c.window > 0 ? std::max<int64_t>(0, positions[row] - c.window + 1) : 0; at <= positions[row]; ++at) {
+        const int64_t slot = table[row % tables * pages + at / kPage] * kPage + at % kPage;
+        const int64_t key = (slot * c.kv_heads + head / (c.heads / c.kv_heads)) * c.dim;
+        const double weight = std::exp(scale * std::inner_product(&queries[query], &queries[query] + c.dim, &keys[key], 0.0));
+        total += weight;
+        for (int64_t d = 0; d < c.dim; ++d) expected[query + d] += weight * values[key + d];
+      }
+      for (int64_t d = 0; d < c.dim; ++d) expected[query + d] /= total;
+    }
+  }
+
+  const std::vector halves{astype(Array(keys, cache), DType::kFloat16), astype(Array(values, cache), DType::kFloat16)};
+  eval(halves);
+  const Array result = array::attention(Array(queries, {c.rows, c.heads, c.dim}), halves[0], halves[1], Array(positions),
+                                        Array(table, {tables, pages}), {.scale = scale, .window = c.window, .expected_keys = c.length});
+  // With matrices, the weights and the result are rounded to f16, and values reach about 4.
+  const double bound = c.rows > 4 && c.one_sequence && gpu::capabilities().matrix_size > 0 ? 2 * 4 * 0x1p-10 : 1e-4;
+  for_variants(result, c.length, [&](const auto& got) { expect_within(got, expected, std::vector(got.size(), bound)); });
+}
+
+TEST(Attention, DecodesTheFirstToken) { check({1, 4, 2, 64, 1}); }
+TEST(Attention, DecodesWithAFewSplits) { check({1, 2, 1, 128, 300}); }
+TEST(Attention, DecodesALongContext) { check({.rows = 1, .heads = 7, .kv_heads = 1, .dim = 64, .length = 2500, .sharpness = 4}); }
+TEST(Attention, DecodesSeveralSequences) { check({5, 8, 2, 32, 150, false}); }
+TEST(Attention, DecodesWithinAWindow) { check({3, 4, 4, 40, 200, false, 33}); }
+TEST(Attention, FillsAPrompt) { check({70, 6, 2, 64, 70}); }
+TEST(Attention, FillsWithLargeScores) { check({.rows = 33, .heads = 4, .kv_heads = 1, .dim = 128, .length = 200, .sharpness = 8}); }
+TEST(Attention, FillsWithinAWindow) { check({100, 2, 2, 32, 260, true, 21}); }
+TEST(Attention, ContinuesALongContext) { check({9, 3, 1, 80, 1100}); }
+
+TEST(Put, WritesRowsAndSkipsThoseOutside) {
+  const array::State state({3, 4}, DType::kFloat16);
+  const Array rows = reshape(arange(12) * 10000.0, {3, 4});
+  EXPECT_EQ(array::put(state.array(), Array(std::vector{2, 0, -1}), rows).to_vector<float>(),
+            (std::vector<float>{40000, 49984, 60000, 65504, 0, 0, 0, 0, 0, 10000, 20000, 30000}));
+}
+
+TEST(State, ProgramsFollowItsGrowth) {
+  array::State state({1, 2}, DType::kInt32);
+  const array::State place({1}, DType::kInt32);
+  const Array written = array::put(state.array(), place.array(), reshape(arange(2) + place.array() + 5, {1, 2}));
+  array::Program program({&written, 1});
+  program.run();
+  state.grow(4);
+  place.write<int32_t>(0, std::vector{3});
+  program.run();
+  EXPECT_EQ(state.array().to_vector<int32_t>(), (std::vector{5, 6, 0, 0, 0, 0, 8, 9}));
+}
+
+}  // namespace
+}  // namespace weft::testing
