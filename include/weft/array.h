@@ -20,7 +20,9 @@ template <class T>
 concept Element = std::same_as<T, float> || std::same_as<T, int32_t> || std::same_as<T, uint32_t>;
 
 template <Element T>
-inline constexpr DType kDTypeOf = std::same_as<T, float> ? DType::kFloat32 : std::is_signed_v<T> ? DType::kInt32 : DType::kUint32;
+inline constexpr DType kDTypeOf = std::same_as<T, float> ? DType::kFloat32
+                                  : std::is_signed_v<T>  ? DType::kInt32
+                                                         : DType::kUint32;
 
 /// A cheap handle. Copies refer to the same value.
 class Array {
@@ -30,7 +32,8 @@ class Array {
   /// Uploads elements in row-major order. Throws ShapeError unless they fill the shape.
   Array(std::span<const std::byte> bytes, DType dtype, Shape shape);
   template <Element T>
-  Array(const std::vector<T>& values, Shape shape) : Array(std::as_bytes(std::span(values)), kDTypeOf<T>, std::move(shape)) {}
+  Array(const std::vector<T>& values, Shape shape)
+      : Array(std::as_bytes(std::span(values)), kDTypeOf<T>, std::move(shape)) {}
   template <Element T>
   explicit Array(const std::vector<T>& values) : Array(values, {std::ssize(values)}) {}
 

@@ -75,7 +75,8 @@ void State::grow(int64_t entries) {
 const gpu::Buffer& State::buffer() const { return *storage_of(array_).buffer; }
 
 Program::Program(std::span<const Array> outputs, compile::PlanOptions options) : plan_(nodes_of(outputs), options) {
-  for (size_t i = 0; i < outputs.size(); ++i) outputs_.push_back(source(plan_.output(i), outputs[i].dtype(), outputs[i].shape()));
+  for (size_t i = 0; i < outputs.size(); ++i)
+    outputs_.push_back(source(plan_.output(i), outputs[i].dtype(), outputs[i].shape()));
 }
 
 }  // namespace array

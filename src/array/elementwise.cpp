@@ -110,7 +110,8 @@ Array less(const Operand& a, const Operand& b) { return comparison(Map::kLess, a
 
 Array where(const Array& condition, const Operand& if_true, const Operand& if_false) {
   const DType dtype = common_type(if_true, if_false);
-  return map(Map::kWhere, dtype, {astype(condition, DType::kBool), as_array(if_true, dtype), as_array(if_false, dtype)});
+  return map(Map::kWhere, dtype,
+             {astype(condition, DType::kBool), as_array(if_true, dtype), as_array(if_false, dtype)});
 }
 
 }  // namespace weft

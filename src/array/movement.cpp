@@ -67,7 +67,8 @@ Array concat(const std::vector<Array>& arrays, int axis) {
   for (const Array& part : arrays) {
     Shape others = part.shape();
     if (others.size() == shape.size()) others[along] = shape[along];
-    if (others != shape) fail<ShapeError>("cannot concat {} and {} along axis {}", arrays[0].shape(), part.shape(), axis);
+    if (others != shape)
+      fail<ShapeError>("cannot concat {} and {} along axis {}", arrays[0].shape(), part.shape(), axis);
     shape[along] += part.shape()[along];
     if (part.size() > 0) parts.push_back(astype(part, dtype).node());
   }
@@ -83,7 +84,8 @@ Array take(const Array& table, const Array& indices) {
   shape.insert(shape.end(), table.shape().begin() + 1, table.shape().end());
   check_shape(shape);
   if (graph::count_of(shape) == 0) return full(shape, 0, table.dtype());
-  return Array(graph::make_node(graph::Gather{}, table.dtype(), shape, {table.node(), astype(indices, DType::kInt32).node()}));
+  return Array(
+      graph::make_node(graph::Gather{}, table.dtype(), shape, {table.node(), astype(indices, DType::kInt32).node()}));
 }
 
 }  // namespace weft

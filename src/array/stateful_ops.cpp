@@ -19,11 +19,13 @@ Array put(const Array& target, const Array& indices, const Array& rows) {
   shape.at(0) = indices.size();
   const bool half = target.dtype() == DType::kFloat16;
   if (rows.shape() != shape || (half && rows.size() / indices.size() % 4 != 0)) {
-    fail<ShapeError>("cannot put {} at {} places in {} {}", rows.shape(), indices.size(), name_of(target.dtype()), target.shape());
+    fail<ShapeError>("cannot put {} at {} places in {} {}", rows.shape(), indices.size(), name_of(target.dtype()),
+                     target.shape());
   }
   const graph::NodePtr converted = half ? graph::make_node(graph::Map::kSaturate, target.dtype(), shape, {rows.node()})
                                         : astype(rows, target.dtype()).node();
-  return Array(graph::make_node(graph::Scatter{}, target.dtype(), target.shape(), {target.node(), integers(indices, {-1}), converted}));
+  return Array(graph::make_node(graph::Scatter{}, target.dtype(), target.shape(),
+                                {target.node(), integers(indices, {-1}), converted}));
 }
 
 Array attention(const Array& queries, const Array& keys, const Array& values, const Array& positions,
@@ -32,21 +34,24 @@ Array attention(const Array& queries, const Array& keys, const Array& values, co
   const int64_t dim = queries.shape(2);
   if (keys.shape() != values.shape() || keys.shape(2) != dim || queries.shape(1) % keys.shape(1) != 0 ||
       (page_tables.shape(0) != 1 && page_tables.shape(0) != rows)) {
-    fail<ShapeError>("queries {} cannot attend to keys {} and values {} through tables {}", queries.shape(), keys.shape(),
-                     values.shape(), page_tables.shape());
+    fail<ShapeError>("queries {} cannot attend to keys {} and values {} through tables {}", queries.shape(),
+                     keys.shape(), values.shape(), page_tables.shape());
   }
   if (dim % 8 != 0 || dim > 512) fail<ShapeError>("a head size must be a multiple of 8 up to 512, not {}", dim);
-  return Array(graph::make_node(options, DType::kFloat32, queries.shape(),
-                                {queries.node(), astype(keys, DType::kFloat16).node(), astype(values, DType::kFloat16).node(),
-                                 integers(positions, {rows}), integers(page_tables, page_tables.shape())}));
+  return Array(
+      graph::make_node(options, DType::kFloat32, queries.shape(),
+                       {queries.node(), astype(keys, DType::kFloat16).node(), astype(values, DType::kFloat16).node(),
+                        integers(positions, {rows}), integers(page_tables, page_tables.shape())}));
 }
 
 Array sample(const Array& target, const Array& logits, const Array& settings, const Array& seeds, const Array& places) {
   const int64_t rows = logits.shape(0);
-  const Array padding = full({rows, round_up(logits.shape(1), 4) - logits.shape(1)}, std::numeric_limits<float>::lowest());
-  return Array(graph::make_node(graph::Sample{}, DType::kInt32, target.shape(),
-                                {target.node(), concat({logits, padding}, 1).node(), reshape(settings, {rows, 4}).node(),
-                                 integers(seeds, {rows}), integers(places, {rows})}));
+  const Array padding =
+      full({rows, round_up(logits.shape(1), 4) - logits.shape(1)}, std::numeric_limits<float>::lowest());
+  return Array(
+      graph::make_node(graph::Sample{}, DType::kInt32, target.shape(),
+                       {target.node(), concat({logits, padding}, 1).node(), reshape(settings, {rows, 4}).node(),
+                        integers(seeds, {rows}), integers(places, {rows})}));
 }
 
 }  // namespace weft::array

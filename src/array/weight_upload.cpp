@@ -42,13 +42,15 @@ Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t colu
   const int64_t padded_columns = round_up(columns, kernels::kUnitWeights);
   const int64_t tile_bytes = kernels::tile_bytes(format, padded_columns);
   const int64_t tiles = ceil_div(rows, kTileRows);
-  const int64_t most_tiles = std::min(gpu::capabilities().max_binding_bytes / tile_bytes, INT32_MAX / kTileRows / padded_columns);
+  const int64_t most_tiles =
+      std::min(gpu::capabilities().max_binding_bytes / tile_bytes, INT32_MAX / kTileRows / padded_columns);
   const int64_t part_tiles = ceil_div(tiles, ceil_div(tiles, std::max<int64_t>(most_tiles, 1)));
   const int64_t piece_tiles = std::max<int64_t>(kPieceBytes / tile_bytes, 1);
   for (int64_t first = 0; first < tiles; first += part_tiles) {
     const int64_t count = std::min(part_tiles, tiles - first);
     for (int64_t tile = 0; tile < count; tile += piece_tiles) {
-      pieces_.push_back({matrix, shared_source, matrix->parts.size(), (first + tile) * kTileRows, tile, std::min(piece_tiles, count - tile)});
+      pieces_.push_back({matrix, shared_source, matrix->parts.size(), (first + tile) * kTileRows, tile,
+                         std::min(piece_tiles, count - tile)});
     }
     const State words({count * tile_bytes / 4}, DType::kUint32);
     matrix->parts.push_back({words.array().node(), {&format, count * kTileRows, padded_columns}});
@@ -71,7 +73,8 @@ void WeightUpload::send(Piece& piece) {
       padded.resize(row_bytes);
       row = padded;
     }
-    if (format.name == "f32" || format.name == "bf16") piece.largest = std::max(piece.largest, largest_of(row, format.block_bytes));
+    if (format.name == "f32" || format.name == "bf16")
+      piece.largest = std::max(piece.largest, largest_of(row, format.block_bytes));
     kernels::pack_row(format, row, i % kTileRows, std::span(tiles).subspan(i / kTileRows * tile_bytes, tile_bytes));
   }
   gpu::upload(*words->as<graph::Source>().storage->buffer, piece.first_tile * tile_bytes, tiles);
@@ -82,7 +85,8 @@ void WeightUpload::finish() {
   std::map<PackedMatrix*, float> largest;
   for (const Piece& piece : pieces_) largest[piece.matrix.get()] = std::max(largest[piece.matrix.get()], piece.largest);
   for (const auto& [matrix, magnitude] : largest) {
-    for (PackedMatrix::Part& part : matrix->parts) part.packing.fits_f16 = magnitude == 0 || (magnitude > 0x1p-12 && magnitude < 0x1p15);
+    for (PackedMatrix::Part& part : matrix->parts)
+      part.packing.fits_f16 = magnitude == 0 || (magnitude > 0x1p-12 && magnitude < 0x1p15);
   }
   pieces_.clear();
 }

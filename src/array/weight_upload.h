@@ -34,9 +34,9 @@ class WeightUpload {
     std::shared_ptr<PackedMatrix> matrix;
     std::shared_ptr<RowSource> source;
     size_t part;
-    int64_t first_row;  // In the matrix.
+    int64_t first_row;          // In the matrix.
     int64_t first_tile, tiles;  // In the part.
-    float largest = 0;  // Magnitude, of formats that can pass f16's range.
+    float largest = 0;          // Magnitude, of formats that can pass f16's range.
   };
 
   static void send(Piece& piece);

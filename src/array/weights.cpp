@@ -14,14 +14,16 @@ Weights upload(std::span<const std::byte> bytes, const WeightFormat& format, int
     fail<ShapeError>("{} bytes are not {} rows of {} {} weights", bytes.size(), rows, columns, format.name);
   }
   array::WeightUpload upload;
-  Weights weights = upload.add(format, rows, columns, [&](int64_t row, auto&) { return bytes.subspan(row * row_bytes, row_bytes); });
+  Weights weights =
+      upload.add(format, rows, columns, [&](int64_t row, auto&) { return bytes.subspan(row * row_bytes, row_bytes); });
   upload.finish();
   return weights;
 }
 
 Array decode(const Part& part, int64_t columns) {
   const Shape shape{part.packing.rows, part.packing.columns};
-  return slice(Array(graph::make_node(graph::Decode{part.packing}, DType::kFloat32, shape, {part.words})), 1, 0, columns);
+  return slice(Array(graph::make_node(graph::Decode{part.packing}, DType::kFloat32, shape, {part.words})), 1, 0,
+               columns);
 }
 
 }  // namespace
@@ -48,7 +50,8 @@ Array linear(const Array& x, const Weights& weights) {
   std::vector<Array> products;
   products.reserve(parts.size());
   for (const auto& [words, packing] : parts) {
-    products.emplace_back(graph::make_node(graph::Matmul{packing}, DType::kFloat32, {rows, packing.rows}, {padded.node(), words}));
+    products.emplace_back(
+        graph::make_node(graph::Matmul{packing}, DType::kFloat32, {rows, packing.rows}, {padded.node(), words}));
   }
   return reshape(slice(concat(products, 1), 1, 0, weights.rows()), shape);
 }
@@ -65,8 +68,10 @@ Array take(const Weights& weights, const Array& indices) {
   std::optional<Array> result;
   int64_t first = 0;
   for (const Part& part : weights.matrix().parts) {
-    const Array table = slice(decode(part, weights.columns()), 0, 0, std::min(part.packing.rows, weights.rows() - first));
-    result = result ? where(less(reshape(indices, beside_rows), first), *result, take(table, indices - first)) : take(table, indices);
+    const Array table =
+        slice(decode(part, weights.columns()), 0, 0, std::min(part.packing.rows, weights.rows() - first));
+    result = result ? where(less(reshape(indices, beside_rows), first), *result, take(table, indices - first))
+                    : take(table, indices);
     first += part.packing.rows;
   }
   return *result;

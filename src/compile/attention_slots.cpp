@@ -16,7 +16,8 @@ using namespace graph;
 void define_lookup(KernelBuilder& kernel, std::string_view name, const Node* node) {
   Slot slot(kernel);
   const std::string value = slot.value(node, Index::variable("i", node->size()));
-  kernel.define(fmt::format("fn {}(i: u32) -> {} {{\n{}return {};\n}}\n", name, value_type(node->dtype), slot.code(), value));
+  kernel.define(
+      fmt::format("fn {}(i: u32) -> {} {{\n{}return {};\n}}\n", name, value_type(node->dtype), slot.code(), value));
 }
 
 }  // namespace
@@ -39,7 +40,8 @@ Launch fill_attention(KernelBuilder& kernel, const Node* root) {
       {"page_tokens", Attention::kPageTokens},
       {"table_pages", root->input(4)->shape[1]},
       {"table_a_row", problem.tables > 1},
-      {"scale", kernel.constant(std::bit_cast<uint32_t>(options.scale * std::numbers::log2e_v<float>), DType::kFloat32)},
+      {"scale",
+       kernel.constant(std::bit_cast<uint32_t>(options.scale * std::numbers::log2e_v<float>), DType::kFloat32)},
       {"window", options.window},
   });
   return {kernels::attention_variants(problem), problem.rows};
@@ -50,7 +52,8 @@ Launch fill_sample(KernelBuilder& kernel, const Node* root) {
   define_lookup(kernel, "setting_at", root->input(2));
   define_lookup(kernel, "seed_at", root->input(3));
   define_lookup(kernel, "place_at", root->input(4));
-  kernel.values.texts.insert({{"logits", kernel.read(logits)}, {"output", kernel.write(root, 1)}, {"quads", logits->shape[1] / 4}});
+  kernel.values.texts.insert(
+      {{"logits", kernel.read(logits)}, {"output", kernel.write(root, 1)}, {"quads", logits->shape[1] / 4}});
   kernel.values.lists["reductions"] = {reduction_values("team_sum", Reduce::kSum, DType::kFloat32),
                                        reduction_values("team_max", Reduce::kMax, DType::kFloat32),
                                        reduction_values("team_min", Reduce::kMin, DType::kUint32)};

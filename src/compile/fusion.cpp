@@ -107,7 +107,8 @@ void Fusion::settle(std::span<const NodePtr> order, const NodeSet& shared) {
     for (const NodePtr& input : node->inputs) {
       const Inline inside = as_input(input.get());
       const bool follows = !spreads && node->is<Map, View, Scatter>();
-      if ((inside.has_matmul && !follows) || (spreads && inside.cost > kCheapToBroadcast) || inside.depth > kLongestChain) {
+      if ((inside.has_matmul && !follows) || (spreads && inside.cost > kCheapToBroadcast) ||
+          inside.depth > kLongestChain) {
         store(input.get());
       }
     }

@@ -46,7 +46,8 @@ std::string KernelBuilder::decoder(const graph::Node& decode) {
   std::string& name = decoders_[decode.input(0)];
   if (name.empty()) {
     name = fmt::format("table{}", decoders_.size());
-    values.lists["decoded"].push_back(kernels::weight_values(decode.as<graph::Decode>().packing, name, read_raw(decode.input(0))));
+    values.lists["decoded"].push_back(
+        kernels::weight_values(decode.as<graph::Decode>().packing, name, read_raw(decode.input(0))));
   }
   return name;
 }

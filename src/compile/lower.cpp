@@ -65,10 +65,12 @@ class Lowering {
   NodePtr convert(const NodePtr& x, DType dtype) {
     NodePtr base = x;
     while (is_reshape(*base)) base = base->inputs[0];
-    if (base->is<Map>() && base->as<Map>() == Map::kCast && base->input(0)->dtype == DType::kFloat16) base = base->inputs[0];
+    if (base->is<Map>() && base->as<Map>() == Map::kCast && base->input(0)->dtype == DType::kFloat16)
+      base = base->inputs[0];
     if (base->dtype == dtype) return reshape(base, x->shape);
     NodePtr& converted = converted_[{base.get(), dtype}];
-    if (!converted) converted = make_node(dtype == DType::kFloat16 ? Map::kSaturate : Map::kCast, dtype, base->shape, {base});
+    if (!converted)
+      converted = make_node(dtype == DType::kFloat16 ? Map::kSaturate : Map::kCast, dtype, base->shape, {base});
     return reshape(converted, x->shape);
   }
 

@@ -12,13 +12,15 @@ using namespace graph;
 
 /// Splits x into what varies along a row, and a factor for the whole row, if it has one. The factor can scale the
 /// products instead, so loading x need not wait for the reduction behind it.
-std::pair<const Node*, const Node*> split_row_factor(const Fusion& fusion, const Node* x, int64_t rows, int64_t length) {
+std::pair<const Node*, const Node*> split_row_factor(const Fusion& fusion, const Node* x, int64_t rows,
+                                                     int64_t length) {
   if (fusion.stored(x) || !x->is<Map>() || x->as<Map>() != Map::kMultiply) return {x, nullptr};
   const Index row_start = Index::variable("row", rows) * length;
   for (const size_t side : {1, 0}) {
     const Node* factor = x->input(side);
     if (!factor->is<View>()) continue;
-    const Index drift = input_index(*factor, row_start + Index::variable("column", length)) - input_index(*factor, row_start);
+    const Index drift =
+        input_index(*factor, row_start + Index::variable("column", length)) - input_index(*factor, row_start);
     if (drift.constant() == 0) return {x->input(1 - side), factor};
   }
   return {x, nullptr};
@@ -65,7 +67,8 @@ Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
       segment.lists["weights"].back().texts["p"] = packings.size();
       packings.push_back(packing);
     }
-    const Products products{matmuls, Index::variable("row", problem.rows) * columns + Index::variable("quad", columns / 4) * 4};
+    const Products products{matmuls,
+                            Index::variable("row", problem.rows) * columns + Index::variable("quad", columns / 4) * 4};
     Slot store(kernel, nullptr, &products);
     store.store(root, products.first, 4);
     segment.texts.insert({{"store_loads", store.loads()}, {"store", store.rest()}});

@@ -22,7 +22,8 @@ class Scratch {
 
   StoragePtr take(int64_t bytes) {
     const auto fit = idle_.lower_bound(bytes);
-    if (fit != idle_.end() && fit->first <= kMostWaste * std::max<int64_t>(bytes, 16)) return idle_.extract(fit).mapped();
+    if (fit != idle_.end() && fit->first <= kMostWaste * std::max<int64_t>(bytes, 16))
+      return idle_.extract(fit).mapped();
     auto storage = std::make_shared<Storage>(gpu::allocate(bytes));
     shared().push_back(storage);
     return storage;
@@ -49,7 +50,8 @@ std::unordered_map<const Node*, StoragePtr> plan_memory(std::span<const Kernel> 
   const auto keep = [&](const Node* node) {
     StoragePtr& storage = storages[node];
     if (storage) return;
-    storage = node->is<graph::Source>() ? node->as<graph::Source>().storage : std::make_shared<Storage>(gpu::allocate(node->bytes()));
+    storage = node->is<graph::Source>() ? node->as<graph::Source>().storage
+                                        : std::make_shared<Storage>(gpu::allocate(node->bytes()));
   };
   for (const graph::NodePtr& output : outputs) keep(buffer_owner(output.get()));
 

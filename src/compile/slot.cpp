@@ -49,9 +49,11 @@ std::string Slot::load(const Node* node, const Index& element) {
   std::string result;
   if (node->dtype == DType::kFloat16) {
     const std::string words = name(vector, early);
-    result = name(fmt::format("vec4f(unpack2x16float({0}.x), unpack2x16float({0}.y))", words)) + "[" + lane.text() + "]";
+    result =
+        name(fmt::format("vec4f(unpack2x16float({0}.x), unpack2x16float({0}.y))", words)) + "[" + lane.text() + "]";
   } else {
-    result = lane.constant() ? name(vector, early) + "." + "xyzw"[*lane.constant()] : name(vector + "[" + lane.text() + "]", early);
+    result = lane.constant() ? name(vector, early) + "." + "xyzw"[*lane.constant()]
+                             : name(vector + "[" + lane.text() + "]", early);
   }
   return node->dtype == DType::kBool ? name(result + " != 0u") : result;
 }
@@ -93,7 +95,8 @@ std::string Slot::gather(const Node* node, const Index& element) {
   const Node* table = node->input(0);
   const int64_t entries = table->shape[0];
   const int64_t length = table->size() / entries;
-  const std::string entry = name(fmt::format("u32(clamp({}, 0i, {}i))", value(node->input(1), element / length), entries - 1));
+  const std::string entry =
+      name(fmt::format("u32(clamp({}, 0i, {}i))", value(node->input(1), element / length), entries - 1));
   return value(table, Index::variable(entry, entries) * length + element % length);
 }
 
@@ -101,7 +104,8 @@ std::string Slot::decode(const Node* node, const Index& element) {
   const std::string weights = kernel_.decoder(*node);
   const int64_t columns = node->shape[1];
   const Index column = element % columns;
-  const std::string unit = name(fmt::format("{}_fetch({}, {})", weights, (element / columns).text(), (column / kernels::kUnitWeights).text()));
+  const std::string unit = name(
+      fmt::format("{}_fetch({}, {})", weights, (element / columns).text(), (column / kernels::kUnitWeights).text()));
   return name(fmt::format("{}_quad({}, {})", weights, unit, (column / 4 % 8).text())) + "[" + (column % 4).text() + "]";
 }
 
@@ -116,19 +120,24 @@ std::string Slot::reduction(const Node* node, const Index& element) {
     // Written first, so that the reductions inside it come before it.
     Slot term(kernel_, reductions_);
     const int width = reductions_->width();
-    const Index first = reductions_->row() * reductions_->length + Index::variable("step", reductions_->length / width) * width;
+    const Index first =
+        reductions_->row() * reductions_->length + Index::variable("step", reductions_->length / width) * width;
     std::vector<std::string> parts(width);
     for (int i = 0; i < width; ++i) parts[i] = term.value(input, first + i);
 
     const std::string own = fmt::format("reduction{}", folded.size());
-    const std::string total = width == 1 ? parts[0] : fmt::format("{0}_pair({0}_pair({1}, {2}), {0}_pair({3}, {4}))", own, parts[0], parts[1], parts[2], parts[3]);
-    kernel_.define(fmt::format("var<private> {0}_result: array<{1}, {2}>;\nfn {0}_term(row: u32, step: u32) -> {1} {{\n{3}return {4};\n}}\n",
-                               own, value_type(node->dtype), reductions_->kept_rows, term.code(), total));
+    const std::string total = width == 1 ? parts[0]
+                                         : fmt::format("{0}_pair({0}_pair({1}, {2}), {0}_pair({3}, {4}))", own,
+                                                       parts[0], parts[1], parts[2], parts[3]);
+    kernel_.define(fmt::format(
+        "var<private> {0}_result: array<{1}, {2}>;\nfn {0}_term(row: u32, step: u32) -> {1} {{\n{3}return {4};\n}}\n",
+        own, value_type(node->dtype), reductions_->kept_rows, term.code(), total));
     kernel_.values.lists["reductions"].push_back(reduction_values(own, node->as<Reduce>(), node->dtype));
     kernel_.values.texts["row_steps"] = reductions_->length / width;
     folded.push_back(node);
   }
-  return name(fmt::format("reduction{}_result[{}]", std::ranges::find(folded, node) - folded.begin(), reductions_->kept_rows == 1 ? "0" : "row"));
+  return name(fmt::format("reduction{}_result[{}]", std::ranges::find(folded, node) - folded.begin(),
+                          reductions_->kept_rows == 1 ? "0" : "row"));
 }
 
 std::string Slot::product(const Node* node, const Index& element) {
@@ -154,7 +163,8 @@ void Slot::store(const Node* root, const Index& first, int width, int count) {
   }
   std::string stored = width == 1 ? parts[0] : fmt::format("vec4({})", fmt::join(parts, ", "));
   if (root->dtype == DType::kFloat16) {
-    stored = fmt::format("vec2(pack2x16float(vec2({}, {})), pack2x16float(vec2({}, {})))", parts[0], parts[1], parts[2], parts[3]);
+    stored = fmt::format("vec2(pack2x16float(vec2({}, {})), pack2x16float(vec2({}, {})))", parts[0], parts[1], parts[2],
+                         parts[3]);
   }
   const std::string buffer = kernel_.write(root, width);
   if (!scatter) {

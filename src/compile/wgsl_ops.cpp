@@ -13,27 +13,48 @@ using graph::Reduce;
 /// {0} to {2} are the inputs, and {3} is the result's type.
 std::string_view pattern(Map op, DType input, DType result) {
   switch (op) {
-    case Map::kCast: return input == DType::kBool && result != input ? "select({3}(0), {3}(1), {0})" : "{3}({0})";
-    case Map::kSaturate: return "clamp({0}, -65504.0, 65504.0)";
-    case Map::kNegate: return is_float(input) ? "-{0}" : "{3}(0) - {0}";
-    case Map::kAbs: return "abs({0})";
-    case Map::kExp: return "exp({0})";
-    case Map::kExp2: return "exp2({0})";
-    case Map::kLog: return "log({0})";
-    case Map::kSqrt: return "sqrt({0})";
-    case Map::kRsqrt: return "inverseSqrt({0})";
-    case Map::kSin: return "sin({0})";
-    case Map::kCos: return "cos({0})";
-    case Map::kTanh: return "tanh(clamp({0}, -10.0, 10.0))";  // The built-in overflows, and tanh(10) rounds to 1.
-    case Map::kAdd: return "{0} + {1}";
-    case Map::kSubtract: return "{0} - {1}";
-    case Map::kMultiply: return "{0} * {1}";
-    case Map::kDivide: return "{0} / {1}";
-    case Map::kMaximum: return "max({0}, {1})";
-    case Map::kMinimum: return "min({0}, {1})";
-    case Map::kEqual: return "{0} == {1}";
-    case Map::kLess: return "({0}) < ({1})";
-    case Map::kWhere: return "select({2}, {1}, {0})";
+    case Map::kCast:
+      return input == DType::kBool && result != input ? "select({3}(0), {3}(1), {0})" : "{3}({0})";
+    case Map::kSaturate:
+      return "clamp({0}, -65504.0, 65504.0)";
+    case Map::kNegate:
+      return is_float(input) ? "-{0}" : "{3}(0) - {0}";
+    case Map::kAbs:
+      return "abs({0})";
+    case Map::kExp:
+      return "exp({0})";
+    case Map::kExp2:
+      return "exp2({0})";
+    case Map::kLog:
+      return "log({0})";
+    case Map::kSqrt:
+      return "sqrt({0})";
+    case Map::kRsqrt:
+      return "inverseSqrt({0})";
+    case Map::kSin:
+      return "sin({0})";
+    case Map::kCos:
+      return "cos({0})";
+    case Map::kTanh:
+      return "tanh(clamp({0}, -10.0, 10.0))";  // The built-in overflows, and tanh(10) rounds to 1.
+    case Map::kAdd:
+      return "{0} + {1}";
+    case Map::kSubtract:
+      return "{0} - {1}";
+    case Map::kMultiply:
+      return "{0} * {1}";
+    case Map::kDivide:
+      return "{0} / {1}";
+    case Map::kMaximum:
+      return "max({0}, {1})";
+    case Map::kMinimum:
+      return "min({0}, {1})";
+    case Map::kEqual:
+      return "{0} == {1}";
+    case Map::kLess:
+      return "({0}) < ({1})";
+    case Map::kWhere:
+      return "select({2}, {1}, {0})";
   }
   return {};
 }
@@ -70,7 +91,9 @@ kernels::Values reduction_values(const std::string& name, Reduce op, DType dtype
       {"type", value_type(dtype)},
       {"combine", words.combine},
       {"subgroup_op", words.subgroup_op},
-      {"identity", is_float(dtype) ? words.for_float : dtype == DType::kInt32 ? words.for_int : words.for_uint},
+      {"identity", is_float(dtype)          ? words.for_float
+                   : dtype == DType::kInt32 ? words.for_int
+                                            : words.for_uint},
   }};
 }
 

@@ -31,7 +31,8 @@ struct Sequence {
 
   [[nodiscard]] int64_t prompt_left() const { return request ? std::ssize(request->prompt) - queued : 0; }
   [[nodiscard]] int64_t shared_prefix(const std::vector<int32_t>& prompt) const {
-    return std::min<int64_t>({std::ranges::mismatch(tokens, prompt).in1 - tokens.begin(), queued, std::ssize(prompt) - 1});
+    return std::min<int64_t>(
+        {std::ranges::mismatch(tokens, prompt).in1 - tokens.begin(), queued, std::ssize(prompt) - 1});
   }
 };
 
@@ -57,7 +58,8 @@ struct Scheduler::State {
 
   void check_ids(std::span<const int32_t> ids, int64_t most) const {
     if (ids.empty()) fail("the prompt is empty");
-    if (std::ssize(ids) > most) fail("the prompt has {} tokens, which is too long for a context of {}", ids.size(), options.context);
+    if (std::ssize(ids) > most)
+      fail("the prompt has {} tokens, which is too long for a context of {}", ids.size(), options.context);
     for (const int32_t id : ids) {
       if (id < 0 || id >= vocabulary) fail("the token id {} is outside the model's vocabulary of {}", id, vocabulary);
     }
@@ -66,7 +68,9 @@ struct Scheduler::State {
   void admit() {
     while (!waiting.empty()) {
       const std::vector<int32_t>& prompt = waiting.front().prompt;
-      const auto kept = [&](const Sequence& s) { return s.request ? -1 : options.reuse_prefix ? s.shared_prefix(prompt) : 0; };
+      const auto kept = [&](const Sequence& s) {
+        return s.request ? -1 : options.reuse_prefix ? s.shared_prefix(prompt) : 0;
+      };
       const auto sequence = std::ranges::max_element(sequences, {}, kept);
       if (sequence->request) return;
       sequence->queued = kept(*sequence);
@@ -75,7 +79,8 @@ struct Scheduler::State {
       waiting.pop_front();
       const Request& request = *sequence->request;
       const int64_t room = options.context - std::ssize(request.prompt);
-      sequence->limit = std::ssize(request.prompt) + (request.max_tokens > 0 ? std::min(request.max_tokens, room) : room);
+      sequence->limit =
+          std::ssize(request.prompt) + (request.max_tokens > 0 ? std::min(request.max_tokens, room) : room);
       pool.shorten(sequence->pages, sequence->queued);
       pool.extend(sequence->pages, std::ssize(request.prompt));
       if (request.sampling.repeat_penalty != 1) stepper.mark_seen(sequence - sequences.begin(), request.prompt);
@@ -161,7 +166,8 @@ Scheduler::Scheduler(std::shared_ptr<models::LanguageModel> model, SchedulerOpti
   if (options.context < 0 || options.context > model->max_context()) {
     fail("a context of {} tokens is outside the model's limit of {}", options.context, model->max_context());
   }
-  if (options.max_sequences < 1 || options.max_sequences > 1024) fail("1 to 1024 sequences can run at once, not {}", options.max_sequences);
+  if (options.max_sequences < 1 || options.max_sequences > 1024)
+    fail("1 to 1024 sequences can run at once, not {}", options.max_sequences);
   const int64_t vocabulary = model->vocabulary();
   state_.reset(new State{options, vocabulary, Stepper(std::move(model), options.context, options.max_sequences)});
 }
@@ -178,7 +184,8 @@ bool Scheduler::step() {
   State& state = *state_;
   state.admit();
   for (Sequence& sequence : state.sequences) {
-    if (sequence.request && sequence.request->cancelled && sequence.request->cancelled()) State::finish(sequence, FinishReason::kCancelled);
+    if (sequence.request && sequence.request->cancelled && sequence.request->cancelled())
+      State::finish(sequence, FinishReason::kCancelled);
   }
   const std::vector<Run> runs = state.next_runs();
   size_t lookahead = 0;
@@ -221,7 +228,8 @@ std::vector<float> Scheduler::log_probabilities(std::span<const int32_t> ids, in
 
 void Scheduler::tune(const StepShape& shape, size_t candidates, const TimingCallback& on_timing) {
   const int64_t count = shape.sequences > 1 ? 1 : std::min(shape.tokens, state_->stepper.max_rows());
-  if (count < 1 || shape.depth < 0 || shape.depth + count > context() || shape.sequences < 1 || shape.sequences > state_->options.max_sequences) {
+  if (count < 1 || shape.depth < 0 || shape.depth + count > context() || shape.sequences < 1 ||
+      shape.sequences > state_->options.max_sequences) {
     fail("cannot tune {} sequences of {} tokens after {}", shape.sequences, shape.tokens, shape.depth);
   }
   const std::vector<int32_t> tokens(count, 0);

@@ -21,12 +21,15 @@ constexpr int64_t kSettings = 8;
 constexpr int64_t kLongContext = 1024;
 
 /// Row counts are rounded up, so that a few programs serve all.
-int64_t bucket(int64_t rows) { return rows <= 64 ? ceil_pow2(rows) : round_up(rows, std::max<int64_t>(64, ceil_pow2(rows) / 8)); }
+int64_t bucket(int64_t rows) {
+  return rows <= 64 ? ceil_pow2(rows) : round_up(rows, std::max<int64_t>(64, ceil_pow2(rows) / 8));
+}
 
 /// Long steps use a large GPU best. A small one must return before its driver's watchdog fires.
 int64_t most_rows() {
   const gpu::Capabilities& caps = gpu::capabilities();
-  return caps.info.kind == "discrete" && caps.matrix_size > 0 && caps.max_binding_bytes >= int64_t{1} << 30 ? 2048 : 512;
+  return caps.info.kind == "discrete" && caps.matrix_size > 0 && caps.max_binding_bytes >= int64_t{1} << 30 ? 2048
+                                                                                                            : 512;
 }
 
 /// A draw's randomness depends on the seed and the position alone, and not on what else runs.
@@ -77,13 +80,16 @@ Stepper::Form Stepper::form_of(std::span<const Run> runs, Output output) {
 
 Array Stepper::trace(const Form& form) const {
   const int64_t sequences = form.one_sequence ? 1 : form.rows;
-  const auto field = [&](Field which, int64_t count) { return slice(fields_.array(), 0, which * form.rows, which * form.rows + count); };
+  const auto field = [&](Field which, int64_t count) {
+    return slice(fields_.array(), 0, which * form.rows, which * form.rows + count);
+  };
   const Array places = field(kPlace, sequences);
   nn::Batch batch{field(kToken, form.rows), field(kPosition, form.rows), field(kCacheSlot, form.rows),
                   slice(page_tables_.state.array(), 0, 0, sequences)};
   batch.expected_keys = form.long_context ? 8 * kLongContext : kLongContext;
   if (form.output == Output::kLogits) return model_->logits(batch, cache_);
-  if (form.output == Output::kLogProbabilities) return log_probability_of(model_->logits(batch, cache_), field(kNextToken, form.rows));
+  if (form.output == Output::kLogProbabilities)
+    return log_probability_of(model_->logits(batch, cache_), field(kNextToken, form.rows));
 
   if (sequences == form.rows) {
     batch.tokens = where(equal(batch.tokens, Run::kLatestToken), take(latest_.array(), places), batch.tokens);
@@ -92,7 +98,9 @@ Array Stepper::trace(const Form& form) const {
   }
   Array logits = model_->logits(batch, cache_);
   const Array settings = slice(settings_.state.array(), 0, 0, sequences);
-  const auto draw = [&] { return array::sample(latest_.array(), logits, slice(settings, 1, 0, 4), field(kSeed, sequences), places); };
+  const auto draw = [&] {
+    return array::sample(latest_.array(), logits, slice(settings, 1, 0, 4), field(kSeed, sequences), places);
+  };
   if (form.output == Output::kToken) return draw();
 
   const Array penalty = slice(settings, 1, 4, 5);

@@ -112,8 +112,8 @@ struct Attention {
 /// seeds [rows]; and places in the target [rows]. Writes a token in place for each row, or -1 if a logit is not finite.
 struct Sample {};
 
-using Op = std::variant<Source, Constant, Iota, Map, View, Concat, Gather, Scatter, Reduce, Decode, Matmul, Attention,
-                        Sample>;
+using Op =
+    std::variant<Source, Constant, Iota, Map, View, Concat, Gather, Scatter, Reduce, Decode, Matmul, Attention, Sample>;
 
 [[nodiscard]] int64_t count_of(std::span<const int64_t> shape);
 

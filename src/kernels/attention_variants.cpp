@@ -24,15 +24,17 @@ void list_row_tilings(const AttentionProblem& problem, std::vector<Variant>& lis
     for (int64_t own_heads = 1; own_heads <= std::min<int64_t>(group, 8); ++own_heads) {
       for (const int64_t unroll : {1, 2, 4}) {
         const int64_t fold = shuffles ? std::min<int64_t>(caps.subgroup_min, threads) / lanes : 1;
-        const int64_t bytes = own_heads * (threads / lanes / fold * (problem.dim * 4 + 8) + (shuffles ? 0 : threads * unroll * 4));
+        const int64_t bytes =
+            own_heads * (threads / lanes / fold * (problem.dim * 4 + 8) + (shuffles ? 0 : threads * unroll * 4));
         const int64_t registers = own_heads * (18 + unroll) + 8 * unroll + 24;
         if (group % own_heads != 0 || lanes > threads || bytes > caps.max_workgroup_bytes) continue;
         if (registers > std::min<int64_t>(65536 / threads, 240)) continue;
         const int64_t workgroups = problem.rows * problem.heads / own_heads * problem.options.splits;
-        const double cost = on_software() ? doublings(threads, 64) + doublings(unroll, 2) - 0.1 * own_heads
-                                          : 2 * std::max(0.0, std::log2(0.85 * static_cast<double>(full_grid()) / workgroups)) +
-                                                0.5 * doublings(own_heads, 4) + 0.3 * doublings(threads, 256) +
-                                                0.2 * doublings(unroll, 4);
+        const double cost = on_software()
+                                ? doublings(threads, 64) + doublings(unroll, 2) - 0.1 * own_heads
+                                : 2 * std::max(0.0, std::log2(0.85 * static_cast<double>(full_grid()) / workgroups)) +
+                                      0.5 * doublings(own_heads, 4) + 0.3 * doublings(threads, 256) +
+                                      0.2 * doublings(unroll, 4);
         list.push_back({{{{"template", "attention_rows"},
                           {"threads", threads},
                           {"lanes", lanes},
@@ -103,9 +105,9 @@ graph::Attention choose_attention(const AttentionProblem& problem) {
 
 VariantsPtr attention_variants(const AttentionProblem& problem) {
   const graph::Attention& options = problem.options;
-  const std::string name =
-      fmt::format("attention_{} {}x{}/{}x{} splits:{} {}", options.matrices ? "matrices" : "rows", problem.rows,
-                  problem.heads, problem.kv_heads, problem.dim, options.splits, options.expected_keys > kShortKeys ? "long" : "short");
+  const std::string name = fmt::format("attention_{} {}x{}/{}x{} splits:{} {}", options.matrices ? "matrices" : "rows",
+                                       problem.rows, problem.heads, problem.kv_heads, problem.dim, options.splits,
+                                       options.expected_keys > kShortKeys ? "long" : "short");
   return search(name, [&](auto& list) { (options.matrices ? list_matrix_tilings : list_row_tilings)(problem, list); });
 }
 

@@ -43,7 +43,9 @@ struct Sizes {
 };
 
 /// The cost of having too few workgroups for the device.
-double idle_cost(int64_t workgroups) { return std::max(0.0, std::log2(0.85 * static_cast<double>(full_grid()) / workgroups)); }
+double idle_cost(int64_t workgroups) {
+  return std::max(0.0, std::log2(0.85 * static_cast<double>(full_grid()) / workgroups));
+}
 
 void list_matvecs(const Sizes& sizes, std::vector<Variant>& list) {
   const gpu::Capabilities& caps = gpu::capabilities();
@@ -53,7 +55,8 @@ void list_matvecs(const Sizes& sizes, std::vector<Variant>& list) {
       for (int64_t unroll = 1; unroll <= 8 && (unroll == 1 || slices * unroll <= sizes.units); unroll *= 2) {
         const int64_t columns = threads / slices;
         const int64_t fold = std::clamp<int64_t>(caps.subgroup_min / kTileRows, 1, slices);
-        const int64_t spare = caps.max_workgroup_bytes - 4 * threads - 4 * threads / fold * sizes.rows * sizes.most_weights;
+        const int64_t spare =
+            caps.max_workgroup_bytes - 4 * threads - 4 * threads / fold * sizes.rows * sizes.most_weights;
         const int64_t room = spare / (sizes.rows * (integer_dots ? 48 : 128)) - 1;
         const int64_t step = slices * unroll;
         const int64_t bytes_in_flight = unroll * sizes.unit_bytes;
@@ -61,10 +64,11 @@ void list_matvecs(const Sizes& sizes, std::vector<Variant>& list) {
         const int64_t steps = ceil_div(sizes.units, step);
         const int64_t chunk = ceil_div(steps, ceil_div(steps, room / step)) * step;
         const int64_t workgroups = sizes.workgroups(sizes.rows, columns);
-        const double cost = on_software() ? doublings(threads, 64) + doublings(slices, 2) + unroll
-                                          : 2 * idle_cost(workgroups) + 0.3 * doublings(workgroups, 1.5 * full_grid()) +
-                                                0.4 * doublings(threads, 512) + 0.3 * doublings(bytes_in_flight, 72) +
-                                                2 * doublings(steps * step, sizes.units) + 0.3 * doublings(chunk, steps * step);
+        const double cost = on_software()
+                                ? doublings(threads, 64) + doublings(slices, 2) + unroll
+                                : 2 * idle_cost(workgroups) + 0.3 * doublings(workgroups, 1.5 * full_grid()) +
+                                      0.4 * doublings(threads, 512) + 0.3 * doublings(bytes_in_flight, 72) +
+                                      2 * doublings(steps * step, sizes.units) + 0.3 * doublings(chunk, steps * step);
         list.push_back({{{{"template", "matvec"},
                           {"threads", threads},
                           {"rows", sizes.rows},
@@ -169,7 +173,8 @@ void list_plain_tilings(const Sizes& sizes, std::vector<Variant>& list) {
         if (rows * 8 % threads != 0 || columns > threads || staged_rows * 128 > caps.max_workgroup_bytes) continue;
         const int64_t workgroups = sizes.workgroups(rows, columns);
         const double loads = static_cast<double>(own_rows + 4 * quads) / static_cast<double>(own_rows * quads);
-        const double cost = std::log2((3 + loads + 64.0 / rows) * round_up(sizes.rows, rows)) + idle_cost(workgroups * threads / 256);
+        const double cost =
+            std::log2((3 + loads + 64.0 / rows) * round_up(sizes.rows, rows)) + idle_cost(workgroups * threads / 256);
         list.push_back({{{{"template", "matmul_tiles"},
                           {"threads", threads},
                           {"grid_rows", grid_rows},
@@ -206,7 +211,8 @@ VariantsPtr matmul_variants(const MatmulProblem& problem) {
     if (problem.method == Method::kMatvec) list_matvecs(sizes, list);
     if (problem.method == Method::kTiles) list_plain_tilings(sizes, list);
     if (problem.method == Method::kMatrices) list_matrix_tilings(sizes, list);
-    for (Variant& variant : list) variant.values.texts.insert({{"units", sizes.units}, {"most_weights", sizes.most_weights}});
+    for (Variant& variant : list)
+      variant.values.texts.insert({{"units", sizes.units}, {"most_weights", sizes.most_weights}});
   });
 }
 

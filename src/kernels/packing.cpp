@@ -80,7 +80,8 @@ Words read_k_header(Bytes block) {
 Unit read_q6_k(Bytes block, int index) {
   const int half = index / 4;
   const int quarter = index % 4;
-  Unit unit{load<decltype(Unit::codes)>(block + 64 * half + 32 * (quarter % 2)), load<uint16_t>(block + 192 + 2 * index)};
+  Unit unit{load<decltype(Unit::codes)>(block + 64 * half + 32 * (quarter % 2)),
+            load<uint16_t>(block + 192 + 2 * index)};
   const auto bits = load<decltype(Unit::codes)>(block + 128 + 32 * half);
   for (int i = 0; i < 8; ++i) {
     unit.codes[i] = (unit.codes[i] >> 4 * (quarter / 2) & kNibbles) | (bits[i] >> 2 * quarter & 3 * kLowBits) << 4;

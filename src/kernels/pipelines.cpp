@@ -27,7 +27,8 @@ gpu::PipelinePtr pipeline(const std::string& name, const Variant& variant, const
 
   std::string wgsl = expand("#include parts/kernel", {&device, &variant.values, &slots.values});
   if (const char* folder = std::getenv("WEFT_DUMP_WGSL")) {
-    std::ofstream(std::filesystem::path(folder) / (std::to_string(known.size()) + ".wgsl")) << "// " << name << '\n' << wgsl;
+    std::ofstream(std::filesystem::path(folder) / (std::to_string(known.size()) + ".wgsl")) << "// " << name << '\n'
+                                                                                            << wgsl;
   }
   found = gpu::compile({name, std::move(wgsl), slots.writable});
   return found;

@@ -15,7 +15,9 @@ VariantsPtr only(const char* name, int64_t threads, int64_t workgroups, Values v
   return std::make_shared<Variants>(name, std::vector<Variant>{{std::move(values), workgroups}});
 }
 
-int64_t widest_workgroup() { return on_software() ? 64 : std::min<int64_t>(floor_pow2(gpu::capabilities().max_threads), 1024); }
+int64_t widest_workgroup() {
+  return on_software() ? 64 : std::min<int64_t>(floor_pow2(gpu::capabilities().max_threads), 1024);
+}
 
 }  // namespace
 

@@ -19,7 +19,8 @@ namespace fs = std::filesystem;
 fs::path cache_file() {
   const char* cache = std::getenv("XDG_CACHE_HOME");
   const char* home = std::getenv("HOME");
-  return (cache != nullptr ? fs::path(cache) : fs::path(home != nullptr ? home : ".") / ".cache") / "weft" / "tunings.tsv";
+  return (cache != nullptr ? fs::path(cache) : fs::path(home != nullptr ? home : ".") / ".cache") / "weft" /
+         "tunings.tsv";
 }
 
 std::string this_device() {
@@ -34,7 +35,8 @@ std::map<std::string, std::string> read_winners() {
   std::ifstream file(cache_file());
   for (std::string line; std::getline(file, line);) {
     const size_t tab = line.find('\t', prefix.size());
-    if (line.starts_with(prefix) && tab != line.npos) winners[line.substr(prefix.size(), tab - prefix.size())] = line.substr(tab + 1);
+    if (line.starts_with(prefix) && tab != line.npos)
+      winners[line.substr(prefix.size(), tab - prefix.size())] = line.substr(tab + 1);
   }
   return winners;
 }

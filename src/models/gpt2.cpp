@@ -65,12 +65,15 @@ class Gpt2 final : public LanguageModel {
         position_embedding_(loader.matrix("wpe.weight", sizes_.context, sizes_.width)),
         norm_(layer_norm(loader, sizes_, "ln_f")),
         head_(loader.output_head(embedding_, /*tied_by_default=*/true)) {
-    for (int64_t layer = 0; layer < sizes_.layers; ++layer) blocks_.emplace_back(loader, sizes_, fmt::format("h.{}.", layer));
+    for (int64_t layer = 0; layer < sizes_.layers; ++layer)
+      blocks_.emplace_back(loader, sizes_, fmt::format("h.{}.", layer));
   }
 
   [[nodiscard]] int64_t vocabulary() const override { return sizes_.vocabulary; }
   [[nodiscard]] int64_t max_context() const override { return sizes_.context; }
-  [[nodiscard]] CacheShape cache_shape() const override { return {sizes_.layers, sizes_.heads, sizes_.width / sizes_.heads}; }
+  [[nodiscard]] CacheShape cache_shape() const override {
+    return {sizes_.layers, sizes_.heads, sizes_.width / sizes_.heads};
+  }
 
   [[nodiscard]] Array logits(const Batch& batch, const KvCache& cache) const override {
     const int64_t dim = sizes_.width / sizes_.heads;
@@ -78,8 +81,9 @@ class Gpt2 final : public LanguageModel {
     for (size_t layer = 0; layer < blocks_.size(); ++layer) {
       const Block& block = blocks_[layer];
       const Array normed = block.attention_norm(x);
-      const Array attended = cache.attend(layer, split_heads(block.query(normed), dim), split_heads(block.key(normed), dim),
-                                          split_heads(block.value(normed), dim), batch);
+      const Array attended =
+          cache.attend(layer, split_heads(block.query(normed), dim), split_heads(block.key(normed), dim),
+                       split_heads(block.value(normed), dim), batch);
       x = x + block.output(merge_heads(attended));
       x = x + block.down(gelu_tanh(block.up(block.feed_forward_norm(x))));
     }

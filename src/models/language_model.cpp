@@ -15,7 +15,8 @@ auto loader_for(std::string_view model_type) {
       {"gpt2", load_gpt2}, {"llama", load_llama}, {"mistral", load_llama}, {"qwen2", load_llama}};
   const auto found = kArchitectures.find(model_type);
   if (found == kArchitectures.end()) {
-    fail("the architecture '{}' is not supported; weft runs {}", model_type, fmt::join(std::views::keys(kArchitectures), ", "));
+    fail("the architecture '{}' is not supported; weft runs {}", model_type,
+         fmt::join(std::views::keys(kArchitectures), ", "));
   }
   return found->second;
 }
@@ -24,7 +25,8 @@ auto loader_for(std::string_view model_type) {
 
 void check_architecture(std::string_view model_type) { loader_for(model_type); }
 
-std::shared_ptr<LanguageModel> load_language_model(const formats::Checkpoint& checkpoint, const WeightFormat* quantize) {
+std::shared_ptr<LanguageModel> load_language_model(const formats::Checkpoint& checkpoint,
+                                                   const WeightFormat* quantize) {
   const auto load = loader_for(nn::Settings(checkpoint.config).text("model_type"));
   nn::Loader loader(checkpoint, quantize);
   std::shared_ptr<LanguageModel> model = load(loader);

@@ -48,8 +48,10 @@ struct Block {
   Block(Loader& loader, const Sizes& sizes, const Rope& rope, const std::string& prefix, int64_t window)
       : attention_norm{loader.vector(prefix + "input_layernorm.weight", sizes.width), sizes.epsilon},
         feed_forward_norm{loader.vector(prefix + "post_attention_layernorm.weight", sizes.width), sizes.epsilon},
-        query(loader.linear(prefix + "self_attn.q_proj", sizes.heads * sizes.head_dim, sizes.width, rope.row_order(sizes.heads))),
-        key(loader.linear(prefix + "self_attn.k_proj", sizes.kv_heads * sizes.head_dim, sizes.width, rope.row_order(sizes.kv_heads))),
+        query(loader.linear(prefix + "self_attn.q_proj", sizes.heads * sizes.head_dim, sizes.width,
+                            rope.row_order(sizes.heads))),
+        key(loader.linear(prefix + "self_attn.k_proj", sizes.kv_heads * sizes.head_dim, sizes.width,
+                          rope.row_order(sizes.kv_heads))),
         value(loader.linear(prefix + "self_attn.v_proj", sizes.kv_heads * sizes.head_dim, sizes.width)),
         output(loader.linear(prefix + "self_attn.o_proj", sizes.width, sizes.heads * sizes.head_dim)),
         gate(loader.linear(prefix + "mlp.gate_proj", sizes.hidden, sizes.width)),

@@ -12,15 +12,19 @@ Array Batch::outputs_of(const Array& x) const { return output_rows ? take(x, *ou
 
 KvCache::KvCache(const CacheShape& shape) {
   for (int64_t layer = 0; layer < shape.layers; ++layer) {
-    for (auto* states : {&keys_, &values_}) states->emplace_back(Shape{kPageTokens, shape.kv_heads, shape.head_dim}, DType::kFloat16);
+    for (auto* states : {&keys_, &values_})
+      states->emplace_back(Shape{kPageTokens, shape.kv_heads, shape.head_dim}, DType::kFloat16);
   }
 }
 
 Array KvCache::attend(size_t layer, const Array& queries, const Array& keys, const Array& values, const Batch& batch,
                       int64_t window) const {
   return array::attention(queries, array::put(keys_[layer].array(), batch.cache_slots, keys),
-                          array::put(values_[layer].array(), batch.cache_slots, values), batch.positions, batch.page_tables,
-                          {.scale = 1 / std::sqrt(static_cast<float>(queries.shape(-1))), .window = window, .expected_keys = batch.expected_keys});
+                          array::put(values_[layer].array(), batch.cache_slots, values), batch.positions,
+                          batch.page_tables,
+                          {.scale = 1 / std::sqrt(static_cast<float>(queries.shape(-1))),
+                           .window = window,
+                           .expected_keys = batch.expected_keys});
 }
 
 void KvCache::grow(int64_t pages) {

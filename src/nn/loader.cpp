@@ -39,7 +39,8 @@ std::span<const std::byte> stored_row(const StoredTensor& tensor, int64_t row, s
     return tensor.bytes.subspan(row * row_bytes, row_bytes);
   }
   scratch.resize(tensor.shape[0] * bytes);
-  for (int64_t i = 0; i < tensor.shape[0]; ++i) std::memcpy(&scratch[i * bytes], &tensor.bytes[(i * tensor.shape[1] + row) * bytes], bytes);
+  for (int64_t i = 0; i < tensor.shape[0]; ++i)
+    std::memcpy(&scratch[i * bytes], &tensor.bytes[(i * tensor.shape[1] + row) * bytes], bytes);
   return scratch;
 }
 
@@ -55,7 +56,8 @@ Loader::Loader(const formats::Checkpoint& checkpoint, const WeightFormat* quanti
   }
   const DeviceInfo device = current_device();
   if (device.memory_bytes > 0 && needed > device.memory_bytes) {
-    fail<DeviceError>("the model needs {} MiB of GPU memory, and {} has {} MiB", needed >> 20, device.name, device.memory_bytes >> 20);
+    fail<DeviceError>("the model needs {} MiB of GPU memory, and {} has {} MiB", needed >> 20, device.name,
+                      device.memory_bytes >> 20);
   }
 }
 
@@ -63,7 +65,8 @@ bool Loader::has(const std::string& name) const { return checkpoint_.tensors.con
 
 std::vector<float> Loader::floats(const std::string& name, int64_t size) const {
   const StoredTensor& tensor = find(checkpoint_, name, {size});
-  if (tensor.format->quantized()) fail("the tensor {} is {}, and only matrices may be quantised", name, tensor.format->name);
+  if (tensor.format->quantized())
+    fail("the tensor {} is {}, and only matrices may be quantised", name, tensor.format->name);
   std::vector<float> values(size);
   widen(*tensor.format, tensor.bytes, values);
   return values;
@@ -80,16 +83,18 @@ Weights Loader::matrix(const std::string& name, int64_t rows, int64_t columns, R
   const StoredTensor& tensor = find(checkpoint_, name, {rows, columns});
   const WeightFormat& format = format_for(*tensor.format, columns, quantize_);
   if (!order.empty()) rows = std::ssize(order);
-  return upload_.add(format, rows, columns, [&tensor, &format, columns, order = std::move(order)](int64_t row, std::vector<std::byte>& scratch) {
-    const std::span<const std::byte> stored = stored_row(tensor, order.empty() ? row : order[row], scratch);
-    if (&format == tensor.format) return stored;
-    thread_local std::vector<float> values;
-    values.resize(columns);
-    widen(*tensor.format, stored, values);
-    scratch.resize(columns / format.block_weights * format.block_bytes);
-    encode(format, values, scratch);
-    return std::span<const std::byte>(scratch);
-  });
+  return upload_.add(
+      format, rows, columns,
+      [&tensor, &format, columns, order = std::move(order)](int64_t row, std::vector<std::byte>& scratch) {
+        const std::span<const std::byte> stored = stored_row(tensor, order.empty() ? row : order[row], scratch);
+        if (&format == tensor.format) return stored;
+        thread_local std::vector<float> values;
+        values.resize(columns);
+        widen(*tensor.format, stored, values);
+        scratch.resize(columns / format.block_weights * format.block_bytes);
+        encode(format, values, scratch);
+        return std::span<const std::byte>(scratch);
+      });
 }
 
 Linear Loader::linear(const std::string& prefix, int64_t outputs, int64_t inputs, const RowOrder& order) {

@@ -18,7 +18,8 @@ T checked(const nlohmann::json& value, const char* name, std::optional<T> fallba
 
 int64_t Settings::size(const char* name, std::optional<int64_t> fallback) const {
   const nlohmann::json& value = formats::member(*object_, name);
-  return checked(value, name, fallback, value.is_number_integer() && value > 0 && value <= INT32_MAX, "a positive whole number");
+  return checked(value, name, fallback, value.is_number_integer() && value > 0 && value <= INT32_MAX,
+                 "a positive whole number");
 }
 
 int64_t Settings::count(const char* name, int64_t fallback) const {

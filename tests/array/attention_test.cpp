@@ -44,10 +44,12 @@ void check(const Case& c) {
     for (int64_t head = 0; head < c.heads; ++head) {
       const int64_t query = (row * c.heads + head) * c.dim;
       double total = 0;
-      for (int64_t at = c.window > 0 ? std::max<int64_t>(0, positions[row] - c.window + 1) : 0; at <= positions[row]; ++at) {
+      for (int64_t at = c.window > 0 ? std::max<int64_t>(0, positions[row] - c.window + 1) : 0; at <= positions[row];
+           ++at) {
         const int64_t slot = table[row % tables * pages + at / kPage] * kPage + at % kPage;
         const int64_t key = (slot * c.kv_heads + head / (c.heads / c.kv_heads)) * c.dim;
-        const double weight = std::exp(scale * std::inner_product(&queries[query], &queries[query] + c.dim, &keys[key], 0.0));
+        const double weight =
+            std::exp(scale * std::inner_product(&queries[query], &queries[query] + c.dim, &keys[key], 0.0));
         total += weight;
         for (int64_t d = 0; d < c.dim; ++d) expected[query + d] += weight * values[key + d];
       }
@@ -57,20 +59,26 @@ void check(const Case& c) {
 
   const std::vector halves{astype(Array(keys, cache), DType::kFloat16), astype(Array(values, cache), DType::kFloat16)};
   eval(halves);
-  const Array result = array::attention(Array(queries, {c.rows, c.heads, c.dim}), halves[0], halves[1], Array(positions),
-                                        Array(table, {tables, pages}), {.scale = scale, .window = c.window, .expected_keys = c.length});
+  const Array result =
+      array::attention(Array(queries, {c.rows, c.heads, c.dim}), halves[0], halves[1], Array(positions),
+                       Array(table, {tables, pages}), {.scale = scale, .window = c.window, .expected_keys = c.length});
   // With matrices, the weights and the result are rounded to f16, and values reach about 4.
   const double bound = c.rows > 4 && c.one_sequence && gpu::capabilities().matrix_size > 0 ? 2 * 4 * 0x1p-10 : 1e-4;
-  for_variants(result, c.length, [&](const auto& got) { expect_within(got, expected, std::vector(got.size(), bound)); });
+  for_variants(result, c.length,
+               [&](const auto& got) { expect_within(got, expected, std::vector(got.size(), bound)); });
 }
 
 TEST(Attention, DecodesTheFirstToken) { check({1, 4, 2, 64, 1}); }
 TEST(Attention, DecodesWithAFewSplits) { check({1, 2, 1, 128, 300}); }
-TEST(Attention, DecodesALongContext) { check({.rows = 1, .heads = 7, .kv_heads = 1, .dim = 64, .length = 2500, .sharpness = 4}); }
+TEST(Attention, DecodesALongContext) {
+  check({.rows = 1, .heads = 7, .kv_heads = 1, .dim = 64, .length = 2500, .sharpness = 4});
+}
 TEST(Attention, DecodesSeveralSequences) { check({5, 8, 2, 32, 150, false}); }
 TEST(Attention, DecodesWithinAWindow) { check({3, 4, 4, 40, 200, false, 33}); }
 TEST(Attention, FillsAPrompt) { check({70, 6, 2, 64, 70}); }
-TEST(Attention, FillsWithLargeScores) { check({.rows = 33, .heads = 4, .kv_heads = 1, .dim = 128, .length = 200, .sharpness = 8}); }
+TEST(Attention, FillsWithLargeScores) {
+  check({.rows = 33, .heads = 4, .kv_heads = 1, .dim = 128, .length = 200, .sharpness = 8});
+}
 TEST(Attention, FillsWithinAWindow) { check({100, 2, 2, 32, 260, true, 21}); }
 TEST(Attention, ContinuesALongContext) { check({9, 3, 1, 80, 1100}); }
 

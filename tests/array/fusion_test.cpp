@@ -1,4 +1,5 @@
-// Seeded random graphs: fused, unfused and a plain interpreter must agree. And kernel counts, so that no fusion is lost.
+// Seeded random graphs: fused, unfused and a plain interpreter must agree. And kernel counts, so that no fusion is
+// lost.
 #include <weft/ops.h>
 #include <weft/weights.h>
 
@@ -17,12 +18,15 @@ struct Twin {
   [[nodiscard]] int64_t rows() const { return array.shape(0); }
   [[nodiscard]] int64_t columns() const { return array.shape(1); }
   /// With broadcasting.
-  [[nodiscard]] double at(int64_t row, int64_t column) const { return values[row % rows() * columns() + column % columns()]; }
+  [[nodiscard]] double at(int64_t row, int64_t column) const {
+    return values[row % rows() * columns() + column % columns()];
+  }
 };
 
 Twin twin(const Array& array, const std::function<double(int64_t, int64_t)>& element) {
   Twin result{array};
-  for (int64_t i = 0; i < array.size(); ++i) result.values.push_back(element(i / result.columns(), i % result.columns()));
+  for (int64_t i = 0; i < array.size(); ++i)
+    result.values.push_back(element(i / result.columns(), i % result.columns()));
   return result;
 }
 
@@ -47,16 +51,19 @@ class RandomGraph {
   /// An earlier node that broadcasts with x, or a new one.
   Twin partner(const Twin& x) {
     const Twin& other = random_.one_of(nodes_);
-    const bool fits = (other.rows() == x.rows() || other.rows() == 1) && (other.columns() == x.columns() || other.columns() == 1);
+    const bool fits =
+        (other.rows() == x.rows() || other.rows() == 1) && (other.columns() == x.columns() || other.columns() == 1);
     return fits ? other : source(1, x.columns());
   }
 
   Twin product(const Twin& x) {
     const int64_t outputs = random_.one_of<int64_t>({3, 8, 32});
-    const std::vector<float> weights = random_.normal(outputs * x.columns(), 1 / std::sqrt(static_cast<float>(x.columns())));
+    const std::vector<float> weights =
+        random_.normal(outputs * x.columns(), 1 / std::sqrt(static_cast<float>(x.columns())));
     const Weights packed(std::as_bytes(std::span(weights)), weight_format("f32"), outputs, x.columns());
     return twin(linear(x.array, packed), [&](int64_t i, int64_t j) {
-      return std::inner_product(&weights[j * x.columns()], &weights[j * x.columns()] + x.columns(), &x.values[i * x.columns()], 0.0);
+      return std::inner_product(&weights[j * x.columns()], &weights[j * x.columns()] + x.columns(),
+                                &x.values[i * x.columns()], 0.0);
     });
   }
 
@@ -66,19 +73,38 @@ class RandomGraph {
     const int64_t columns = x.columns();
     const auto row_of = [&](int64_t i) { return std::span(x.values).subspan(i * columns, columns); };
     switch (random_.between(0, 12)) {
-      case 0: return twin(tanh(x.array), [&](auto i, auto j) { return std::tanh(x.at(i, j)); });
-      case 1: return twin(x.array + y.array, [&](auto i, auto j) { return x.at(i, j) + y.at(i, j); });
-      case 2: return twin(x.array * tanh(y.array), [&](auto i, auto j) { return x.at(i, j) * std::tanh(y.at(i, j)); });
-      case 3: return twin(where(less(x.array, y.array), x.array, y.array) - 0.5, [&](auto i, auto j) { return std::min(x.at(i, j), y.at(i, j)) - 0.5; });
-      case 4: return twin(permute_dims(x.array, {1, 0}), [&](auto i, auto j) { return x.at(j, i); });
-      case 5: return twin(flip(x.array, 1), [&](auto i, auto j) { return x.at(i, columns - 1 - j); });
-      case 6: return twin(slice(x.array, 1, columns / 3, columns, 2), [&](auto i, auto j) { return x.at(i, columns / 3 + 2 * j); });
-      case 7: return twin(reshape(x.array, {columns, rows}), [&](auto i, auto j) { return x.values[i * rows + j]; });
-      case 8: return twin(concat({x.array, broadcast_to(y.array, {rows, columns})}, 1), [&](auto i, auto j) { return j < columns ? x.at(i, j) : y.at(i, j - columns); });
-      case 9: return twin(take(x.array, Array(std::vector<int32_t>{static_cast<int32_t>(rows - 1), 0})), [&](auto i, auto j) { return x.at(i == 0 ? rows - 1 : 0, j); });
-      case 10: return twin(x.array - max(x.array, 1), [&](auto i, auto j) { return x.at(i, j) - std::ranges::max(row_of(i)); });
-      case 11: return twin(mean(x.array, 1), [&](auto i, auto) { return std::reduce(row_of(i).begin(), row_of(i).end()) / columns; });
-      default: return rows <= 4 ? product(x) : x;  // More rows would be rounded to f16.
+      case 0:
+        return twin(tanh(x.array), [&](auto i, auto j) { return std::tanh(x.at(i, j)); });
+      case 1:
+        return twin(x.array + y.array, [&](auto i, auto j) { return x.at(i, j) + y.at(i, j); });
+      case 2:
+        return twin(x.array * tanh(y.array), [&](auto i, auto j) { return x.at(i, j) * std::tanh(y.at(i, j)); });
+      case 3:
+        return twin(where(less(x.array, y.array), x.array, y.array) - 0.5,
+                    [&](auto i, auto j) { return std::min(x.at(i, j), y.at(i, j)) - 0.5; });
+      case 4:
+        return twin(permute_dims(x.array, {1, 0}), [&](auto i, auto j) { return x.at(j, i); });
+      case 5:
+        return twin(flip(x.array, 1), [&](auto i, auto j) { return x.at(i, columns - 1 - j); });
+      case 6:
+        return twin(slice(x.array, 1, columns / 3, columns, 2),
+                    [&](auto i, auto j) { return x.at(i, columns / 3 + 2 * j); });
+      case 7:
+        return twin(reshape(x.array, {columns, rows}), [&](auto i, auto j) { return x.values[i * rows + j]; });
+      case 8:
+        return twin(concat({x.array, broadcast_to(y.array, {rows, columns})}, 1),
+                    [&](auto i, auto j) { return j < columns ? x.at(i, j) : y.at(i, j - columns); });
+      case 9:
+        return twin(take(x.array, Array(std::vector<int32_t>{static_cast<int32_t>(rows - 1), 0})),
+                    [&](auto i, auto j) { return x.at(i == 0 ? rows - 1 : 0, j); });
+      case 10:
+        return twin(x.array - max(x.array, 1),
+                    [&](auto i, auto j) { return x.at(i, j) - std::ranges::max(row_of(i)); });
+      case 11:
+        return twin(mean(x.array, 1),
+                    [&](auto i, auto) { return std::reduce(row_of(i).begin(), row_of(i).end()) / columns; });
+      default:
+        return rows <= 4 ? product(x) : x;  // More rows would be rounded to f16.
     }
   }
 

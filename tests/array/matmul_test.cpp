@@ -61,7 +61,8 @@ Product reference(const std::vector<float>& x, const Matrix& matrix) {
 }
 
 void check_product(const Matrix& matrix, int64_t rows, uint64_t seed) {
-  SCOPED_TRACE(::testing::Message() << matrix.format.name << " " << rows << "x" << matrix.columns << "x" << matrix.rows);
+  SCOPED_TRACE(::testing::Message() << matrix.format.name << " " << rows << "x" << matrix.columns << "x"
+                                    << matrix.rows);
   const std::vector<float> x = Random(seed).normal(rows * matrix.columns);
   const Product expected = reference(x, matrix);
   for_variants(linear(Array(x, {rows, matrix.columns}), matrix.upload()), seed,
@@ -113,7 +114,8 @@ TEST(Matmul, AddsUpInF32) {
 TEST(Matmul, KeepsWeightsOutsideTheRangeOfF16) {
   for (const float size : {1e5F, 1e-10F}) {
     const Matrix matrix("bf16", 8, 32, std::vector<float>(8 * 32, size));
-    for (const float value : linear(full({16, 32}, 1), matrix.upload()).to_vector<float>()) EXPECT_FLOAT_EQ(value, 32 * matrix.values[0]);
+    for (const float value : linear(full({16, 32}, 1), matrix.upload()).to_vector<float>())
+      EXPECT_FLOAT_EQ(value, 32 * matrix.values[0]);
   }
 }
 
@@ -163,7 +165,8 @@ TEST(Weights, TakeGivesRows) {
   const Matrix matrix("q6_k", 21, 256, random);
   const std::vector<float> values = take(matrix.upload(), Array(std::vector{20, 0, 99})).to_vector<float>();
   std::vector<double> expected;
-  for (const int64_t row : {20, 0, 20}) expected.insert(expected.end(), &matrix.values[row * 256], &matrix.values[row * 256] + 256);
+  for (const int64_t row : {20, 0, 20})
+    expected.insert(expected.end(), &matrix.values[row * 256], &matrix.values[row * 256] + 256);
   expect_within(values, expected, std::vector(values.size(), 1e-7));
 }
 
@@ -175,7 +178,8 @@ TEST(Weights, LargerThanABindingAreSplit) {
   for (int64_t row = 0; row < kRows; ++row) values[row * kColumns + row % kColumns] = static_cast<float>(row);
   const Weights weights(std::as_bytes(std::span(values)), weight_format("f32"), kRows, kColumns);
   EXPECT_EQ(linear(full({1, kColumns}, 1), weights).to_vector<float>(), arange(kRows).to_vector<float>());
-  EXPECT_EQ(sum(take(weights, Array(std::vector{8199, 3, 4104})), 1).to_vector<float>(), (std::vector<float>{8199, 3, 4104}));
+  EXPECT_EQ(sum(take(weights, Array(std::vector{8199, 3, 4104})), 1).to_vector<float>(),
+            (std::vector<float>{8199, 3, 4104}));
 }
 
 }  // namespace

@@ -55,7 +55,8 @@ TEST(Ops, ReduceAnyAxis) {
 
 TEST(Ops, TakeInfiniteConstantsAndLargeArguments) {
   EXPECT_EQ((Array(Floats{2, -1}) * INFINITY).to_vector<float>(), (Floats{INFINITY, -INFINITY}));
-  EXPECT_THAT(tanh(Array(Floats{1000, -1000})).to_vector<float>(), ::testing::Pointwise(::testing::FloatEq(), Floats{1, -1}));
+  EXPECT_THAT(tanh(Array(Floats{1000, -1000})).to_vector<float>(),
+              ::testing::Pointwise(::testing::FloatEq(), Floats{1, -1}));
 }
 
 TEST(Ops, NameTheShapesThatClash) {

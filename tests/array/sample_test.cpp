@@ -26,7 +26,9 @@ std::vector<double> probabilities(const std::vector<float>& logits, const Sampli
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, std::greater(), [&](size_t token) { return logits[token]; });
   if (how.top_k > 0) order.resize(how.top_k);
-  const auto weight = [&](size_t token) { return std::exp((logits[token] - logits[order[0]]) / double{how.temperature}); };
+  const auto weight = [&](size_t token) {
+    return std::exp((logits[token] - logits[order[0]]) / double{how.temperature});
+  };
   double total = 0, kept = 0;
   for (const size_t token : order) total += weight(token);
   std::vector<double> result(logits.size());
@@ -53,8 +55,9 @@ TEST_P(Filters, DrawFromTheRightDistribution) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Sample, Filters,
-                         ::testing::Values(Sampling{1}, Sampling{0.5F}, Sampling{2, 7}, Sampling{1, 1}, Sampling{1.5F, 0, 0.5F},
-                                           Sampling{1, 0, 1, 0.1F}, Sampling{3, 300, 0.3F, 0.2F}, Sampling{1000, 40}));
+                         ::testing::Values(Sampling{1}, Sampling{0.5F}, Sampling{2, 7}, Sampling{1, 1},
+                                           Sampling{1.5F, 0, 0.5F}, Sampling{1, 0, 1, 0.1F},
+                                           Sampling{3, 300, 0.3F, 0.2F}, Sampling{1000, 40}));
 
 TEST(Sample, GreedyTakesTheFirstLargest) {
   std::vector<float> logits = Random(8).normal(50257);

@@ -15,7 +15,8 @@ class Evaluator {
 
   uint32_t sum() {
     uint32_t value = product();
-    while (text_.starts_with(" + ") || text_.starts_with(" - ")) value = take(3)[1] == '+' ? value + product() : value - product();
+    while (text_.starts_with(" + ") || text_.starts_with(" - "))
+      value = take(3)[1] == '+' ? value + product() : value - product();
     return value;
   }
 
@@ -72,11 +73,21 @@ TEST(Index, SimplifyingChangesNoValue) {
       const int64_t n = random.one_of<int64_t>({1, 2, 3, 4, 8, 12, 16, 48});
       const int64_t top = index.highest();
       switch (random.between(0, 5)) {
-        case 0: std::tie(index, value) = std::pair(index / n, value / n); break;
-        case 1: std::tie(index, value) = std::pair(index % n, value % n); break;
-        case 2: std::tie(index, value) = std::pair(index * n + 1, value * n + 1); break;
-        case 3: std::tie(index, value) = std::pair(Index(top) - index, top - value); break;
-        case 4: std::tie(index, value) = std::pair(index / n + index % n * 64, value / n + value % n * 64); break;
+        case 0:
+          std::tie(index, value) = std::pair(index / n, value / n);
+          break;
+        case 1:
+          std::tie(index, value) = std::pair(index % n, value % n);
+          break;
+        case 2:
+          std::tie(index, value) = std::pair(index * n + 1, value * n + 1);
+          break;
+        case 3:
+          std::tie(index, value) = std::pair(Index(top) - index, top - value);
+          break;
+        case 4:
+          std::tie(index, value) = std::pair(index / n + index % n * 64, value / n + value % n * 64);
+          break;
         default:
           if (value >= n && value < 5 * n) index = index.clamped(n, 5 * n);
       }

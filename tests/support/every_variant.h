@@ -13,7 +13,8 @@ namespace weft::testing {
 
 /// Runs an expression in its default tilings and then in others, drawn by `seed`, and calls `check` with each result.
 /// WEFT_TEST_VARIANTS says how many others for each kernel: by default 1 on software, and 8 on a GPU.
-inline void for_variants(const Array& expression, uint64_t seed, const std::function<void(const std::vector<float>&)>& check) {
+inline void for_variants(const Array& expression, uint64_t seed,
+                         const std::function<void(const std::vector<float>&)>& check) {
   const char* setting = std::getenv("WEFT_TEST_VARIANTS");
   const size_t others = setting != nullptr ? std::stoul(setting) : current_device().kind == "software" ? 1 : 8;
   array::Program program({&expression, 1});
@@ -40,7 +41,8 @@ inline void for_variants(const Array& expression, uint64_t seed, const std::func
 }
 
 /// Reports the first value that is further from its reference than its own bound.
-inline void expect_within(const std::vector<float>& values, const std::vector<double>& expected, const std::vector<double>& bounds) {
+inline void expect_within(const std::vector<float>& values, const std::vector<double>& expected,
+                          const std::vector<double>& bounds) {
   ASSERT_EQ(values.size(), expected.size());
   for (size_t i = 0; i < values.size(); ++i) ASSERT_NEAR(values[i], expected[i], bounds[i]) << "at " << i;
 }

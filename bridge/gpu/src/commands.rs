@@ -125,7 +125,8 @@ pub unsafe extern "C" fn weft_gpu_fill(gpu: &Gpu, buffer: &Object, data: *const 
 pub unsafe extern "C" fn weft_gpu_drain(gpu: &Gpu, buffer: &Object, data: *mut u8, bytes: usize) {
     gpu.with(|_, _| {
         let buffer: &Buffer = buffer.get();
-        unsafe { std::slice::from_raw_parts_mut(data, bytes) }.copy_from_slice(&buffer.get_mapped_range(..bytes as u64)?);
+        unsafe { std::slice::from_raw_parts_mut(data, bytes) }
+            .copy_from_slice(&buffer.get_mapped_range(..bytes as u64)?);
         buffer.unmap();
         Ok(())
     })

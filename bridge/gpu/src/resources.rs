@@ -43,7 +43,8 @@ pub unsafe extern "C" fn weft_gpu_pipeline(
     gpu.with(|device, _| {
         let label = Some(name.to_str()?);
         let source = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.to_str()?.into()) };
-        let checks = if checked { wgpu::ShaderRuntimeChecks::checked() } else { wgpu::ShaderRuntimeChecks::unchecked() };
+        let checks =
+            if checked { wgpu::ShaderRuntimeChecks::checked() } else { wgpu::ShaderRuntimeChecks::unchecked() };
         // SAFETY: the caller vouches for a shader that it leaves unchecked.
         let module = unsafe { device.create_shader_module_trusted(source, checks) };
         let entry = |(binding, &kind): (u32, &u32)| wgpu::BindGroupLayoutEntry {

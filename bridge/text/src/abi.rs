@@ -51,9 +51,7 @@ impl Sink {
 
     /// Like `attempt`, and writes the result too.
     pub fn answer<T: AsRef<[u8]>>(&self, work: impl FnOnce() -> Result<T>) -> bool {
-        self.attempt(work)
-            .map(|result| self.write(result.as_ref()))
-            .is_some()
+        self.attempt(work).map(|result| self.write(result.as_ref())).is_some()
     }
 }
 

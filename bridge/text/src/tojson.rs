@@ -14,9 +14,7 @@ struct Style {
 
 impl Style {
     fn line_break(&self, depth: usize) -> String {
-        self.indent.map_or_else(String::new, |indent| {
-            format!("\n{}", " ".repeat(indent * depth))
-        })
+        self.indent.map_or_else(String::new, |indent| format!("\n{}", " ".repeat(indent * depth)))
     }
 
     fn enclose(&self, open: char, items: &[String], close: char, depth: usize) -> String {
@@ -30,10 +28,7 @@ impl Style {
 
     fn dump(&self, value: &Value, depth: usize) -> Result<String, Error> {
         if depth > MAX_DEPTH {
-            return Err(Error::new(
-                ErrorKind::InvalidOperation,
-                "tojson: nested too deeply",
-            ));
+            return Err(Error::new(ErrorKind::InvalidOperation, "tojson: nested too deeply"));
         }
         let mut items = Vec::new();
         match value.kind() {
@@ -55,8 +50,9 @@ impl Style {
                 }
                 Ok(self.enclose('[', &items, ']', depth))
             }
-            _ => serde_json::to_string(value)
-                .map_err(|error| Error::new(ErrorKind::BadSerialization, error.to_string())),
+            _ => {
+                serde_json::to_string(value).map_err(|error| Error::new(ErrorKind::BadSerialization, error.to_string()))
+            }
         }
     }
 }
@@ -73,30 +69,12 @@ fn escape_non_ascii(json: &str) -> String {
 pub fn tojson(value: &Value, options: Kwargs) -> Result<String, Error> {
     let indent = options.get::<Option<u8>>("indent")?.map(usize::from);
     let (after_item, after_key) = match options.get::<Option<Value>>("separators")? {
-        Some(pair) => (
-            pair.get_item_by_index(0)?.to_string(),
-            pair.get_item_by_index(1)?.to_string(),
-        ),
-        None => (
-            if indent.is_some() { "," } else { ", " }.into(),
-            ": ".into(),
-        ),
+        Some(pair) => (pair.get_item_by_index(0)?.to_string(), pair.get_item_by_index(1)?.to_string()),
+        None => (if indent.is_some() { "," } else { ", " }.into(), ": ".into()),
     };
     let sort_keys = options.get::<Option<bool>>("sort_keys")?.unwrap_or(false);
-    let ensure_ascii = options
-        .get::<Option<bool>>("ensure_ascii")?
-        .unwrap_or(false);
+    let ensure_ascii = options.get::<Option<bool>>("ensure_ascii")?.unwrap_or(false);
     options.assert_all_used()?;
-    let json = Style {
-        indent,
-        after_item,
-        after_key,
-        sort_keys,
-    }
-    .dump(value, 0)?;
-    Ok(if ensure_ascii {
-        escape_non_ascii(&json)
-    } else {
-        json
-    })
+    let json = Style { indent, after_item, after_key, sort_keys }.dump(value, 0)?;
+    Ok(if ensure_ascii { escape_non_ascii(&json) } else { json })
 }

@@ -37,20 +37,12 @@ extern "C" fn weft_tokenizer_encode(
         options.truncation = Override::Off;
         let encodings = tokenizer.encode(&*text.text(), &options).wait()?;
         let ids = encodings[0].ids();
-        Ok(ids
-            .iter()
-            .flat_map(|id| id.to_ne_bytes())
-            .collect::<Vec<u8>>())
+        Ok(ids.iter().flat_map(|id| id.to_ne_bytes()).collect::<Vec<u8>>())
     })
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn weft_tokenizer_decode(
-    tokenizer: &Tokenizer,
-    ids: *const u32,
-    count: usize,
-    sink: Sink,
-) -> bool {
+unsafe extern "C" fn weft_tokenizer_decode(tokenizer: &Tokenizer, ids: *const u32, count: usize, sink: Sink) -> bool {
     let ids = match count {
         0 => &[],
         // SAFETY: the caller lends `count` ids.

@@ -47,11 +47,14 @@ struct Adapter {
 
 Adapter describe(size_t index, const WeftAdapter& raw, uint32_t allowed) {
   constexpr std::array kKinds{"discrete", "integrated", "virtual", "other", "software"};
+  constexpr uint32_t kSoftware = 4;
   uint32_t features = raw.features | (allowed & (kDot4 | WEFT_FEATURE_LIMITS));
   const auto has = [&](uint32_t wanted) { return (features & wanted) == wanted; };
   const bool usable_matrices = has(WEFT_FEATURE_F16 | WEFT_FEATURE_SUBGROUPS) && raw.matrix_size > 0 &&
                                raw.subgroup_min == raw.subgroup_max && raw.subgroup_min >= raw.matrix_size;
-  if (!usable_matrices) features &= ~uint32_t{WEFT_FEATURE_MATRIX};
+  // A CPU only imitates matrices, and takes seconds to compile each kernel that has them. Tests ask for them anyway.
+  const bool imitated = raw.kind == kSoftware && std::getenv("WEFT_SOFTWARE_MATRICES") == nullptr;
+  if (!usable_matrices || imitated) features &= ~uint32_t{WEFT_FEATURE_MATRIX};
   if (raw.max_immediate_bytes < sizeof(Parameters)) features &= ~uint32_t{WEFT_FEATURE_IMMEDIATES};
 
   Capabilities caps;

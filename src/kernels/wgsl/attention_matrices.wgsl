@@ -5,7 +5,6 @@
 // reference score moves only when a new one passes it by more than SLACK.
 #include parts/paged_keys
 
-const T = ${matrix_size}u;
 const SUBGROUPS = THREADS / ${subgroup_min}u;
 const QUERIES = SUBGROUPS * T;
 const KEYS = ${key_tiles}u * T;
@@ -14,16 +13,14 @@ const SLACK = 8.0;
 const KEY_VECTORS = KEYS * DIM / 8u;
 // Pitches are in quads, and padded to spread rows over the banks.
 const KEY_PITCH = DIM / 4u + 2u;
-const SCORE_PITCH = KEYS / 4u + 1u;
+const RESULT_PITCH = KEYS / 4u + 1u;
 const WEIGHT_PITCH = KEYS / 4u + 2u;
 
-alias Left = coop_mat${matrix_size}x$matrix_size<f16, A>;
-alias Right = coop_mat${matrix_size}x$matrix_size<f16, B>;
-alias Sums = coop_mat${matrix_size}x$matrix_size<f32, C>;
+#include parts/matrices
 
 var<workgroup> staged_keys: array<vec4h, KEYS * KEY_PITCH>;
 var<workgroup> staged_values: array<vec4h, KEYS * KEY_PITCH>;
-var<workgroup> scores: array<vec4f, QUERIES * SCORE_PITCH>;
+var<workgroup> results: array<vec4f, QUERIES * RESULT_PITCH>;
 var<workgroup> weights: array<vec4h, QUERIES * WEIGHT_PITCH>;
 
 fn row_of(query: u32) -> u32 { return min(query / GROUP, parameters.size - 1u); }
@@ -40,7 +37,7 @@ fn run(group: u32) {
   let own_first = first_visible(own_last);
   let last = u32(position_at(row_of(first_query + QUERIES - 1u)));
   var first = (first_visible(u32(position_at(row_of(first_query)))) / KEYS + split) * KEYS;
-  let own_scores = subgroup * T * SCORE_PITCH;
+  let own_scores = subgroup * T * RESULT_PITCH;
   let own_weights = subgroup * T * WEIGHT_PITCH;
 
 #for i key_loads
@@ -82,14 +79,14 @@ fn run(group: u32) {
   #for d dim_tiles
       tile = coopMultiplyAdd(query$d, coopLoad<Right>(&staged_keys[${k}u * T * KEY_PITCH + ${d}u * T / 4u], KEY_PITCH), tile);
   #end
-      coopStoreT(tile, &scores[own_scores + ${k}u * T / 4u], SCORE_PITCH);
+      store_sums(tile, own_scores + ${k}u * T / 4u);
     }
 #end
     subgroupBarrier();
 
     var peaks = vec4f(HIDDEN);
 #for q own_quads
-    var score$q = scores[own * SCORE_PITCH + lane * ${own_quads}u + ${q}u] * $scale;
+    var score$q = results[own * RESULT_PITCH + lane * ${own_quads}u + ${q}u] * $scale;
 #end
     if (first < own_first || first + KEYS - 1u > own_last) {
 #for q own_quads
@@ -110,11 +107,11 @@ fn run(group: u32) {
       total *= kept;
 #for d dim_tiles
       subgroupBarrier();
-      coopStoreT(sums$d, &scores[own_scores], SCORE_PITCH);
+      store_sums(sums$d, own_scores);
       subgroupBarrier();
-      for (var quad = lane; quad < T / 4u; quad += LANES) { scores[own * SCORE_PITCH + quad] *= kept; }
+      for (var quad = lane; quad < T / 4u; quad += LANES) { results[own * RESULT_PITCH + quad] *= kept; }
       subgroupBarrier();
-      sums$d = coopLoadT<Sums>(&scores[own_scores], SCORE_PITCH);
+      sums$d = coopLoadT<Sums>(&results[own_scores], RESULT_PITCH);
 #end
     }
 #for q own_quads
@@ -138,11 +135,11 @@ fn run(group: u32) {
 
   for (var step = 1u; step < LANES; step *= 2u) { total += subgroupShuffleXor(total, step); }
 #for d dim_tiles
-  coopStoreT(sums$d, &scores[own_scores], SCORE_PITCH);
+  store_sums(sums$d, own_scores);
   subgroupBarrier();
   if (first_query + own < parameters.size * GROUP) {
     for (var quad = lane; quad < T / 4u; quad += LANES) {
-      store_quad(query, split, ${d}u * T / 4u + quad, scores[own * SCORE_PITCH + quad], top, total);
+      store_quad(query, split, ${d}u * T / 4u + quad, results[own * RESULT_PITCH + quad], top, total);
     }
   }
   subgroupBarrier();

@@ -3,7 +3,6 @@
 // A workgroup computes ROWS by COLUMNS results for each of a segment's weights. Every step decodes DEPTH weights of
 // each column into workgroup memory, while the next step's bytes travel to registers. Its subgroups form a grid over
 // rows, columns and, when there are few rows, the depth.
-const T = ${matrix_size}u;
 const GRID = vec3u($grid_rows, $grid_columns, $grid_depth);
 const ROWS = GRID.x * ${row_tiles}u * T;
 const COLUMNS = GRID.y * ${column_tiles}u * T;
@@ -15,11 +14,11 @@ const X_VECTORS = ROWS * DEPTH / 8u;
 const WEIGHT_UNITS = COLUMNS * DEPTH / 32u;
 const STAGE_QUADS = (ROWS + COLUMNS * ${most_weights}u) * PITCH;
 const ROUND = ${round}u;  // Tiles of each weight that a subgroup hands to the store slot at once.
-const ROUND_QUADS = T * T / 4u * ROUND;
+const ROW_QUADS = ROUND * T / 4u;
+const ROUND_QUADS = T * ROW_QUADS;
 
-alias Left = coop_mat${matrix_size}x$matrix_size<f16, A>;
-alias Right = coop_mat${matrix_size}x$matrix_size<f16, B>;
-alias Sums = coop_mat${matrix_size}x$matrix_size<f32, C>;
+const RESULT_PITCH = ROW_QUADS;
+#include parts/matrices
 
 var<workgroup> staged: array<vec4h, STAGES * STAGE_QUADS>;
 var<workgroup> results: array<vec4f, GRID.x * GRID.y * GRID.z * ROUND_QUADS * ${most_weights}u>;
@@ -105,14 +104,13 @@ fn segment_$s(first_column: u32, first_row: u32) {
 
   // Matrices have no element access, so the sums reach the store slot through workgroup memory.
   const SUBGROUPS = GRID.x * GRID.y * GRID.z;
-  const ROW_QUADS = ROUND * T / 4u;
   const ROUNDS_A_ROW = ${column_tiles}u / ROUND;
   for (var pass_index = 0u; pass_index < ${row_tiles}u * ROUNDS_A_ROW; pass_index++) {
   #for i row_tiles
     #for j column_tiles
     if (pass_index == ${i}u * ROUNDS_A_ROW + ${j}u / ROUND) {
       #each weights
-      coopStoreT(${w}_sums${i}_$j, &results[(${p}u * SUBGROUPS + subgroup) * ROUND_QUADS + ${j}u % ROUND * T / 4u], ROW_QUADS);
+      store_sums(${w}_sums${i}_$j, (${p}u * SUBGROUPS + subgroup) * ROUND_QUADS + ${j}u % ROUND * T / 4u);
       #end
     }
     #end
