@@ -2,6 +2,7 @@
 
 #include <weft/ops.h>
 
+#include <cmath>
 #include <limits>
 
 #include "array/checks.h"
@@ -29,7 +30,7 @@ Array put(const Array& target, const Array& indices, const Array& rows) {
 }
 
 Array attention(const Array& queries, const Array& keys, const Array& values, const Array& positions,
-                const Array& page_tables, const graph::Attention& options) {
+                const Array& page_tables, graph::Attention options, const std::optional<Array>& first_keys) {
   const int64_t rows = queries.shape(0);
   const int64_t dim = queries.shape(2);
   if (keys.shape() != values.shape() || keys.shape(2) != dim || queries.shape(1) % keys.shape(1) != 0 ||
@@ -38,10 +39,12 @@ Array attention(const Array& queries, const Array& keys, const Array& values, co
                      keys.shape(), values.shape(), page_tables.shape());
   }
   if (dim % 8 != 0 || dim > 512) fail<ShapeError>("a head size must be a multiple of 8 up to 512, not {}", dim);
-  return Array(
-      graph::make_node(options, DType::kFloat32, queries.shape(),
-                       {queries.node(), astype(keys, DType::kFloat16).node(), astype(values, DType::kFloat16).node(),
-                        integers(positions, {rows}), integers(page_tables, page_tables.shape())}));
+  std::vector inputs{queries.node(), astype(keys, DType::kFloat16).node(), astype(values, DType::kFloat16).node(),
+                     integers(positions, {rows}), integers(page_tables, page_tables.shape())};
+  if (options.scale == 0) options.scale = 1 / std::sqrt(static_cast<float>(dim));
+  options.causal = !first_keys;
+  if (first_keys) inputs.push_back(integers(*first_keys, {rows}));
+  return Array(graph::make_node(options, DType::kFloat32, queries.shape(), std::move(inputs)));
 }
 
 Array sample(const Array& target, const Array& logits, const Array& settings, const Array& seeds, const Array& places) {

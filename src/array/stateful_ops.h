@@ -3,6 +3,8 @@
 
 #include <weft/array.h>
 
+#include <optional>
+
 #include "graph/node.h"
 
 namespace weft::array {
@@ -10,8 +12,10 @@ namespace weft::array {
 /// The target after `rows` [n, ...] are written at `indices` [n]. Rows for an f16 target are held within its range.
 [[nodiscard]] Array put(const Array& target, const Array& indices, const Array& rows);
 
+/// With `first_keys`, attention is not causal: a row sees from that position to the one in `positions`.
 [[nodiscard]] Array attention(const Array& queries, const Array& keys, const Array& values, const Array& positions,
-                              const Array& page_tables, const graph::Attention& options);
+                              const Array& page_tables, graph::Attention options,
+                              const std::optional<Array>& first_keys = {});
 
 /// The target after a token, drawn from each row of logits, is written at that row's place.
 [[nodiscard]] Array sample(const Array& target, const Array& logits, const Array& settings, const Array& seeds,

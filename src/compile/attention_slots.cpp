@@ -27,6 +27,10 @@ Launch fill_attention(KernelBuilder& kernel, const Node* root) {
   const Attention& options = problem.options;
   define_lookup(kernel, "position_at", root->input(3));
   define_lookup(kernel, "page_at", root->input(4));
+  if (!options.causal) define_lookup(kernel, "first_key_at", root->input(5));
+  const auto in_base_2 = [&](float value) {
+    return kernel.constant(std::bit_cast<uint32_t>(value * std::numbers::log2e_v<float>), DType::kFloat32);
+  };
   kernel.values.texts.insert({
       {"queries", kernel.read(root->input(0))},
       {"keys", kernel.read_raw(root->input(1))},
@@ -40,8 +44,9 @@ Launch fill_attention(KernelBuilder& kernel, const Node* root) {
       {"page_tokens", Attention::kPageTokens},
       {"table_pages", root->input(4)->shape[1]},
       {"table_a_row", problem.tables > 1},
-      {"scale",
-       kernel.constant(std::bit_cast<uint32_t>(options.scale * std::numbers::log2e_v<float>), DType::kFloat32)},
+      {"scale", in_base_2(options.scale)},
+      {"softcap", options.softcap > 0 ? in_base_2(options.softcap) : ""},
+      {"causal", options.causal},
       {"window", options.window},
   });
   return {kernels::attention_variants(problem), problem.rows};

@@ -99,8 +99,11 @@ struct Matmul {
 /// tables [rows or 1, pages]. A row sees the positions up to its own. With one table, positions must not decrease.
 struct Attention {
   static constexpr int64_t kPageTokens = 64;
-  float scale = 1;
-  int64_t window = 0;         ///< See only this many recent keys. 0 is all.
+  float scale = 0;     ///< Of the scores. array::attention() turns 0 into 1 / sqrt(dim).
+  int64_t window = 0;  ///< See only this many recent keys. 0 is all.
+  float softcap = 0;   ///< Scores become softcap * tanh(score / softcap). 0 leaves them.
+  /// If false, a sixth input [rows] has each row's first visible position, and "its own" is only its last.
+  bool causal = true;
   int64_t expected_keys = 0;  ///< A hint, for the choice of kernel.
   /// Chosen by the compiler. With splits of the keys, the result is [rows, heads, splits, dim + 4]: each split's own
   /// result, then the base-2 logarithm of its weight.

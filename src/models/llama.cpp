@@ -100,7 +100,7 @@ class Llama final : public LanguageModel {
     const Array queries = rope_(split_heads(block.query(x), sizes_.head_dim), batch.positions);
     const Array keys = rope_(split_heads(block.key(x), sizes_.head_dim), batch.positions);
     const Array values = split_heads(block.value(x), sizes_.head_dim);
-    return merge_heads(cache.attend(layer, queries, keys, values, batch, block.window));
+    return merge_heads(cache.attend(layer, queries, keys, values, batch, {.window = block.window}));
   }
 
   Sizes sizes_;

@@ -2,8 +2,6 @@
 
 #include <weft/ops.h>
 
-#include <cmath>
-
 #include "array/stateful_ops.h"
 
 namespace weft::nn {
@@ -18,13 +16,11 @@ KvCache::KvCache(const CacheShape& shape) {
 }
 
 Array KvCache::attend(size_t layer, const Array& queries, const Array& keys, const Array& values, const Batch& batch,
-                      int64_t window) const {
+                      graph::Attention options) const {
+  options.expected_keys = batch.expected_keys;
   return array::attention(queries, array::put(keys_[layer].array(), batch.cache_slots, keys),
                           array::put(values_[layer].array(), batch.cache_slots, values), batch.positions,
-                          batch.page_tables,
-                          {.scale = 1 / std::sqrt(static_cast<float>(queries.shape(-1))),
-                           .window = window,
-                           .expected_keys = batch.expected_keys});
+                          batch.page_tables, options);
 }
 
 void KvCache::grow(int64_t pages) {

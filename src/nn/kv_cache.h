@@ -32,7 +32,7 @@ class KvCache {
 
   /// Adds keys and values [rows, kv_heads, dim] to a layer, and attends to all that each row may see.
   [[nodiscard]] Array attend(size_t layer, const Array& queries, const Array& keys, const Array& values,
-                             const Batch& batch, int64_t window = 0) const;
+                             const Batch& batch, graph::Attention options = {}) const;
 
   [[nodiscard]] int64_t pages() const { return pages_; }
   void grow(int64_t pages);

@@ -17,6 +17,8 @@ struct Case {
   bool one_sequence = true;
   int64_t window = 0;
   float sharpness = 1;  // Large scores make the running softmax rescale.
+  float softcap = 0;
+  int64_t sentence = 0;  // If set, rows see all of their own sentence, which has this many.
 };
 
 std::vector<float> exact_in_f16(std::vector<float> values) {
@@ -37,19 +39,23 @@ void check(const Case& c) {
   const std::vector<float> values = exact_in_f16(random.normal(graph::count_of(cache)));
   const float scale = 1 / std::sqrt(static_cast<float>(c.dim));
 
-  std::vector<int32_t> positions;
+  std::vector<int32_t> positions, firsts;
   std::vector<double> expected(queries.size());
   for (int64_t row = 0; row < c.rows; ++row) {
     positions.push_back(c.one_sequence ? c.length - c.rows + row : row == 1 ? 0 : random.between(0, c.length - 1));
+    firsts.push_back(c.window > 0 ? std::max<int64_t>(0, positions[row] - c.window + 1) : 0);
+    if (c.sentence > 0) {
+      firsts[row] = row / c.sentence * c.sentence;
+      positions[row] = firsts[row] + c.sentence - 1;
+    }
     for (int64_t head = 0; head < c.heads; ++head) {
       const int64_t query = (row * c.heads + head) * c.dim;
       double total = 0;
-      for (int64_t at = c.window > 0 ? std::max<int64_t>(0, positions[row] - c.window + 1) : 0; at <= positions[row];
-           ++at) {
+      for (int64_t at = firsts[row]; at <= positions[row]; ++at) {
         const int64_t slot = table[row % tables * pages + at / kPage] * kPage + at % kPage;
         const int64_t key = (slot * c.kv_heads + head / (c.heads / c.kv_heads)) * c.dim;
-        const double weight =
-            std::exp(scale * std::inner_product(&queries[query], &queries[query] + c.dim, &keys[key], 0.0));
+        const double score = scale * std::inner_product(&queries[query], &queries[query] + c.dim, &keys[key], 0.0);
+        const double weight = std::exp(c.softcap > 0 ? c.softcap * std::tanh(score / c.softcap) : score);
         total += weight;
         for (int64_t d = 0; d < c.dim; ++d) expected[query + d] += weight * values[key + d];
       }
@@ -59,9 +65,10 @@ void check(const Case& c) {
 
   const std::vector halves{astype(Array(keys, cache), DType::kFloat16), astype(Array(values, cache), DType::kFloat16)};
   eval(halves);
-  const Array result =
-      array::attention(Array(queries, {c.rows, c.heads, c.dim}), halves[0], halves[1], Array(positions),
-                       Array(table, {tables, pages}), {.scale = scale, .window = c.window, .expected_keys = c.length});
+  const Array result = array::attention(Array(queries, {c.rows, c.heads, c.dim}), halves[0], halves[1],
+                                        Array(positions), Array(table, {tables, pages}),
+                                        {.window = c.window, .softcap = c.softcap, .expected_keys = c.length},
+                                        c.sentence > 0 ? std::optional(Array(firsts)) : std::nullopt);
   // With matrices, the weights and the result are rounded to f16, and values reach about 4.
   const double bound = c.rows > 4 && c.one_sequence && gpu::capabilities().matrix_size > 0 ? 2 * 4 * 0x1p-10 : 1e-4;
   for_variants(result, c.length,
@@ -81,6 +88,15 @@ TEST(Attention, FillsWithLargeScores) {
 }
 TEST(Attention, FillsWithinAWindow) { check({100, 2, 2, 32, 260, true, 21}); }
 TEST(Attention, ContinuesALongContext) { check({9, 3, 1, 80, 1100}); }
+
+TEST(Attention, CapsScores) {
+  for (const int64_t rows : {1, 20})
+    check({.rows = rows, .heads = 2, .kv_heads = 1, .dim = 32, .length = 90, .sharpness = 8, .softcap = 5});
+}
+
+TEST(Attention, KeepsPackedSentencesApart) {
+  check({.rows = 78, .heads = 2, .kv_heads = 2, .dim = 32, .length = 78, .sentence = 13});
+}
 
 TEST(Put, WritesRowsAndSkipsThoseOutside) {
   const array::State state({3, 4}, DType::kFloat16);

@@ -34,9 +34,9 @@ fn run(group: u32) {
   let lane = thread % LANES;
   let query = row_of(first_query + own) * HEADS + kv_head * GROUP + (first_query + own) % GROUP;
   let own_last = u32(position_at(row_of(first_query + own)));
-  let own_first = first_visible(own_last);
+  let own_first = first_visible(row_of(first_query + own));
   let last = u32(position_at(row_of(first_query + QUERIES - 1u)));
-  var first = (first_visible(u32(position_at(row_of(first_query)))) / KEYS + split) * KEYS;
+  var first = (first_visible(row_of(first_query)) / KEYS + split) * KEYS;
   let own_scores = subgroup * T * RESULT_PITCH;
   let own_weights = subgroup * T * WEIGHT_PITCH;
 
@@ -86,7 +86,7 @@ fn run(group: u32) {
 
     var peaks = vec4f(HIDDEN);
 #for q own_quads
-    var score$q = results[own * RESULT_PITCH + lane * ${own_quads}u + ${q}u] * $scale;
+    var score$q = capped(results[own * RESULT_PITCH + lane * ${own_quads}u + ${q}u] * $scale);
 #end
     if (first < own_first || first + KEYS - 1u > own_last) {
 #for q own_quads

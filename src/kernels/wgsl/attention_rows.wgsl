@@ -38,7 +38,7 @@ fn run(group: u32) {
 #end
 
   // Splits take turns along the keys, so that the first addresses do not wait for the row's position.
-  var first = first_visible(last) + split * TEAMS;
+  var first = first_visible(row) + split * TEAMS;
   loop {
 #for u unroll
     let key_at$u = first + ${u}u * SPLITS * TEAMS + team;
@@ -74,6 +74,7 @@ fn run(group: u32) {
     {
       var top = top$h;
   #for u unroll
+      score${h}_$u = capped(vec4f(score${h}_$u)).x;
       top = max(top, select(HIDDEN, score${h}_$u, key_at$u <= last));
   #end
       let kept = exp2(top$h - top);

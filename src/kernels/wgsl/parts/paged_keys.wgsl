@@ -11,11 +11,22 @@ fn vector_of(table: u32, position: u32, kv_head: u32) -> u32 {
   return ((page * ${page_tokens}u + position % ${page_tokens}u) * KV_HEADS + kv_head) * (DIM / 8u);
 }
 
-fn first_visible(position: u32) -> u32 {
+fn first_visible(row: u32) -> u32 {
+  var first = 0u;
+#if !causal
+  first = u32(first_key_at(row));
+#end
 #if window
-  return position - min(position, ${window}u - 1u);
+  first = max(first, u32(max(position_at(row) - ($window - 1), 0)));
+#end
+  return first;
+}
+
+fn capped(scores: vec4f) -> vec4f {
+#if softcap
+  return $softcap * tanh(clamp(scores / $softcap, vec4f(-10.0), vec4f(10.0)));
 #else
-  return 0u;
+  return scores;
 #end
 }
 
