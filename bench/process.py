@@ -41,6 +41,7 @@ def _running(command: Command, variables: Mapping[str, str] | None = None) -> It
     ):
         assert process.stdout
         watchdog = threading.Timer(TIMEOUT_SECONDS, process.kill)
+        watchdog.daemon = True
         watchdog.start()
         try:
             yield process.pid, process.stdout

@@ -84,6 +84,9 @@ class Benchmark {
     if (measured_.contains(part)) return measured_.at(part);
     SpeedTest test(model_, batch, arguments_.sampling.over({}));
     run_once(test);
+    // A GPU slows its clock while shaders compile, and takes a while to speed up again.
+    const double warm_up_ms = current_device().kind == "software" ? 0 : 400;
+    for (const api::Stopwatch warming; warming.milliseconds() < warm_up_ms;) run_once(test);
     std::vector<double> speeds(arguments_.runs);
     std::ranges::generate(speeds, [&] { return run_once(test); });
     std::ranges::sort(speeds);

@@ -1,4 +1,4 @@
-// Single timed runs on random tokens, with no stop tokens and nothing reused between prompts.
+// Single timed runs on random tokens, with no stop tokens. Nothing that is timed comes from a cache.
 #pragma once
 
 #include <random>
@@ -21,13 +21,15 @@ class SpeedTest {
   [[nodiscard]] int64_t dispatches_per_step() const { return dispatches_per_step_; }
 
  private:
-  void submit(int64_t prompt_tokens, int64_t max_tokens, std::function<bool(int32_t)> on_token);
+  std::vector<int32_t> random_tokens(int64_t count);
+  void submit(std::vector<int32_t> prompt, int64_t max_tokens, std::function<bool(int32_t)> on_token);
 
   generate::Scheduler scheduler_;
   int64_t batch_;
   Sampling sampling_;
   std::mt19937 random_;
   std::uniform_int_distribution<int32_t> token_;
+  int32_t prompts_ = 0;
   int64_t dispatches_per_step_ = 0;
 };
 

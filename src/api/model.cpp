@@ -1,5 +1,6 @@
 #include <weft/model.h>
 
+#include <cstdlib>
 #include <random>
 
 #include "api/loading.h"
@@ -67,6 +68,8 @@ Model load(std::string_view name, const LoadOptions& options) {
       std::async(std::launch::async, [checkpoint = state->checkpoint] { return text::load_codec(checkpoint.get()); });
   state->weights = api::upload(state->checkpoint, options);
   state->scheduler_options.context = options.context;
+  state->scheduler_options.speculate =
+      current_device().kind != "software" && std::getenv("WEFT_NO_SPECULATION") == nullptr;
   state->scheduler();
   return Model(std::move(state));
 }

@@ -2,70 +2,105 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 
+#include "base/parallel.h"
 #include "kernels/tunings.h"
 
 namespace weft::compile {
 namespace {
 
-constexpr double kSampleMicroseconds = 2000;
-constexpr int kSamples = 3;
-/// A later candidate must beat the best so far by this factor, so that noise does not pick the winner.
-constexpr double kClearWin = 0.99;
+using Dispatches = std::vector<gpu::DispatchPtr>;
 
-double microseconds_for(std::span<const gpu::DispatchPtr> dispatches, int repeats) {
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < repeats; ++i) {
-    gpu::run(dispatches);
-    gpu::flush();
-  }
-  gpu::wait();
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
-}
+constexpr double kWindowMicroseconds = 1500;
+constexpr int kRounds = 5;
+/// An idle GPU slows its clock, and takes about this long to speed up again.
+constexpr std::chrono::milliseconds kWarmUp{700};
 
-/// All the steps of one problem run in turn, so that each finds its weights as cold as it would in the plan.
-double time_variant(std::vector<Plan::Step> steps, const kernels::Variant& variant) {
-  std::vector<gpu::DispatchPtr> dispatches;
-  for (Plan::Step& step : steps) {
-    step.choose(variant);
-    dispatches.push_back(step.prepare());
+/// One problem's candidates, each timed in a stretch of the plan. Caches are then as cold as in a real run.
+class Contest {
+ public:
+  Contest(std::span<const Plan::Step> from_first, size_t candidates)
+      : steps_(from_first),
+        variants(*from_first[0].variants),
+        tried(std::span(variants.list).first(std::min(candidates, variants.list.size()))) {}
+
+  /// Shortens the stretch to about the length of a window, and waits for every candidate to compile.
+  void prepare(double plan_microseconds, size_t plan_steps) {
+    const auto length = static_cast<size_t>(std::ceil(plan_steps * kWindowMicroseconds / plan_microseconds));
+    steps_ = steps_.first(std::min(steps_.size(), length));
+    parallel_for(std::ssize(tried), [&](int64_t i) { std::ignore = window(&tried[i], true); });
   }
-  const int repeats = static_cast<int>(kSampleMicroseconds / microseconds_for(dispatches, 1)) + 1;
-  double best = microseconds_for(dispatches, repeats);
-  for (int i = 1; i < kSamples; ++i) best = std::min(best, microseconds_for(dispatches, repeats));
-  return best / static_cast<double>(repeats * dispatches.size());
-}
+
+  /// What one dispatch adds to the stretch, for each candidate.
+  [[nodiscard]] std::vector<double> run() const {
+    std::vector<Dispatches> windows;
+    for (const kernels::Variant& variant : tried) windows.push_back(window(&variant));
+    windows.push_back(window(nullptr));
+    std::vector<double> times(windows.size(), INFINITY);
+    for (int round = 0; round < kRounds; ++round) {
+      for (size_t i = 0; i < windows.size(); ++i) times[i] = std::min(times[i], gpu::microseconds_for(windows[i]));
+    }
+    const double others = times.back();
+    times.pop_back();
+    for (double& time : times) time = (time - others) / static_cast<double>(windows[0].size() - windows.back().size());
+    return times;
+  }
+
+ private:
+  /// The stretch with the problem in this variant, or left out.
+  [[nodiscard]] Dispatches window(const kernels::Variant* variant, bool problem_alone = false) const {
+    Dispatches dispatches;
+    for (const Plan::Step& step : steps_) {
+      if (step.variants.get() != &variants) {
+        if (!problem_alone) dispatches.push_back(step.prepare());
+      } else if (variant != nullptr) {
+        Plan::Step changed = step;
+        changed.choose(*variant);
+        dispatches.push_back(changed.prepare());
+      }
+    }
+    return dispatches;
+  }
+
+  std::span<const Plan::Step> steps_;
+
+ public:
+  const kernels::Variants& variants;
+  const std::span<const kernels::Variant> tried;
+};
 
 }  // namespace
 
 void tune(Plan& plan, size_t candidates, const TimingCallback& on_timing) {
-  std::map<std::string_view, std::vector<Plan::Step>> problems;
-  for (const Plan::Step& step : plan.steps()) {
-    if (step.variants->list.size() > 1) problems[step.variants->problem].push_back(step);
+  const std::span<const Plan::Step> steps = plan.steps();
+  Dispatches whole;
+  std::vector<Contest> contests;
+  for (const Plan::Step& step : steps) {
+    const auto same = [&](const Contest& contest) { return &contest.variants == step.variants.get(); };
+    if (step.variants->list.size() > 1 && std::ranges::none_of(contests, same)) {
+      contests.emplace_back(steps.subspan(whole.size()), candidates);
+    }
+    whole.push_back(step.prepare());
   }
-  const auto tried = [&](const Plan::Step& step) {
-    return std::span(step.variants->list).first(std::min(candidates, step.variants->list.size()));
+  const auto warm_time = [&] {
+    double time = gpu::microseconds_for(whole);
+    for (const auto end = std::chrono::steady_clock::now() + kWarmUp; std::chrono::steady_clock::now() < end;) {
+      time = gpu::microseconds_for(whole);
+    }
+    return time;
   };
-  plan.run();
-  for (const auto& [problem, steps] : problems) {
-    // Everything compiles at once, and is ready before any clock starts.
-    std::vector<Plan::Step> compiling;
-    for (const kernels::Variant& variant : tried(steps[0])) {
-      for (const Plan::Step& step : steps) compiling.emplace_back(step).choose(variant);
-    }
-    for (const Plan::Step& step : compiling) std::ignore = step.prepare();
 
-    const kernels::Variant* best = nullptr;
-    double best_time = 0;
-    for (const kernels::Variant& variant : tried(steps[0])) {
-      const double time = time_variant(steps, variant);
-      if (on_timing) on_timing(problem, variant.label, time);
-      if (best != nullptr && time > kClearWin * best_time) continue;
-      best = &variant;
-      best_time = time;
-    }
-    kernels::remember(*steps[0].variants, *best);
-    plan.choose(*steps[0].variants, *best);
+  const double plan_time = warm_time();
+  for (Contest& contest : contests) contest.prepare(plan_time, steps.size());
+  warm_time();
+  for (const Contest& contest : contests) {
+    const std::vector<double> times = contest.run();
+    for (size_t i = 0; on_timing && i < times.size(); ++i)
+      on_timing(contest.variants.problem, contest.tried[i].label, times[i]);
+    const kernels::Variant& best = contest.tried[std::ranges::min_element(times) - times.begin()];
+    kernels::remember(contest.variants, best);
+    plan.choose(contest.variants, best);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "base/fail.h"
+#include "generate/drafter.h"
 #include "generate/pages.h"
 #include "generate/stepper.h"
 
@@ -26,6 +27,7 @@ struct Sequence {
   std::shared_ptr<Request> request;  // Null when idle.
   std::vector<int32_t> tokens;       // The prompt, and the reply so far as the host has seen it.
   std::vector<int32_t> pages;
+  Drafter drafter;
   int64_t queued = 0;  // Positions that have been sent to the GPU.
   int64_t limit = 0;   // The most tokens that it may reach.
 
@@ -68,13 +70,12 @@ struct Scheduler::State {
   void admit() {
     while (!waiting.empty()) {
       const std::vector<int32_t>& prompt = waiting.front().prompt;
-      const auto kept = [&](const Sequence& s) {
-        return s.request ? -1 : options.reuse_prefix ? s.shared_prefix(prompt) : 0;
-      };
+      const auto kept = [&](const Sequence& s) { return s.request ? -1 : s.shared_prefix(prompt); };
       const auto sequence = std::ranges::max_element(sequences, {}, kept);
       if (sequence->request) return;
       sequence->queued = kept(*sequence);
       sequence->tokens = prompt;
+      sequence->drafter = {};
       sequence->request = std::make_shared<Request>(std::move(waiting.front()));
       waiting.pop_front();
       const Request& request = *sequence->request;
@@ -98,7 +99,8 @@ struct Scheduler::State {
     static constexpr int32_t kLatest = Run::kLatestToken;
     pool.extend(sequence.pages, sequence.queued + count);
     Run run{&sequence - sequences.data(), {&kLatest, 1}, sequence.queued, sequence.pages};
-    if (sequence.prompt_left() > 0) run.tokens = std::span(sequence.request->prompt).subspan(sequence.queued, count);
+    if (sequence.queued < std::ssize(sequence.tokens))
+      run.tokens = std::span(sequence.tokens).subspan(sequence.queued, count);
     sequence.queued += count;
     if (sequence.prompt_left() <= 0) run.sampling = &sequence.request->sampling;
     return run;
@@ -122,19 +124,52 @@ struct Scheduler::State {
     std::vector<int32_t> latest(sequences.size());
     gpu::finish_read(step.tokens, std::as_writable_bytes(std::span(latest)));
     for (const auto& [place, request] : step.takers) {
-      Sequence& sequence = sequences[place];
-      if (sequence.request != request) continue;  // It ran past its stop.
-      const int32_t token = latest[place];
-      if (token < 0) fail("the model's logits are not finite; its weights may be damaged");
-      sequence.tokens.push_back(token);
-      if (std::ranges::find(request->stop_tokens, token) != request->stop_tokens.end()) {
-        finish(sequence, FinishReason::kStop);
-      } else if (request->on_token && !request->on_token(token)) {
-        finish(sequence, FinishReason::kCancelled);
-      } else if (std::ssize(sequence.tokens) == sequence.limit) {
-        finish(sequence, FinishReason::kLength);
-      }
+      if (sequences[place].request == request) deliver(sequences[place], latest[place]);  // Else it ran past its stop.
     }
+  }
+
+  static void deliver(Sequence& sequence, int32_t token) {
+    if (token < 0) fail("the model's logits are not finite; its weights may be damaged");
+    const Request& request = *sequence.request;
+    sequence.tokens.push_back(token);
+    if (std::ranges::find(request.stop_tokens, token) != request.stop_tokens.end()) {
+      finish(sequence, FinishReason::kStop);
+    } else if (request.on_token && !request.on_token(token)) {
+      finish(sequence, FinishReason::kCancelled);
+    } else if (std::ssize(sequence.tokens) == sequence.limit) {
+      finish(sequence, FinishReason::kLength);
+    }
+  }
+
+  /// How many rows a step should have, to check a guess at the sequence's next tokens. 1 if that would not pay.
+  /// A step of 4 rows costs under two of one row, and a step of 16 under four; a long repeat is likely to go on.
+  [[nodiscard]] int64_t rows_to_speculate(Sequence& sequence) const {
+    const Request* request = sequence.request.get();
+    if (request == nullptr || sequence.tokens.size() == request->prompt.size() || request->sampling.repeat_penalty != 1)
+      return 1;
+    const int64_t repeated = sequence.drafter.follow(sequence.tokens);
+    const int64_t rows = repeated >= 24 && gpu::capabilities().matrix_size > 0 ? 16 : repeated >= 10 ? 4 : 1;
+    return std::ssize(sequence.tokens) + rows <= sequence.limit ? rows : 1;
+  }
+
+  /// Draws after the latest token and after each guess, and keeps the draws up to the first wrong guess. They are the
+  /// draws of plain decoding, since their randomness depends on the position alone. False if no step ran.
+  bool speculate() {
+    Sequence& sequence = sequences[0];
+    if (!options.speculate || sequences.size() > 1 || rows_to_speculate(sequence) == 1) return false;
+    while (!in_flight.empty()) deliver_oldest();
+    const int64_t rows = rows_to_speculate(sequence);
+    if (rows == 1) return false;
+    std::vector<int32_t> tokens{sequence.tokens.back()};
+    while (std::ssize(tokens) < rows) tokens.push_back(sequence.drafter.guess(sequence.tokens, std::ssize(tokens) - 1));
+    pool.extend(sequence.pages, sequence.queued + rows);
+    const std::vector<int32_t> drawn =
+        stepper.sample_each({0, tokens, sequence.queued, sequence.pages, &sequence.request->sampling});
+    for (int64_t row = 0; row < rows && sequence.request && tokens[row] == sequence.tokens.back(); ++row) {
+      ++sequence.queued;
+      deliver(sequence, drawn[row]);
+    }
+    return true;
   }
 
   [[nodiscard]] bool busy() const {
@@ -187,7 +222,7 @@ bool Scheduler::step() {
     if (sequence.request && sequence.request->cancelled && sequence.request->cancelled())
       State::finish(sequence, FinishReason::kCancelled);
   }
-  const std::vector<Run> runs = state.next_runs();
+  const std::vector<Run> runs = state.speculate() ? std::vector<Run>() : state.next_runs();
   size_t lookahead = 0;
   if (!runs.empty()) {
     StepInFlight& step = state.in_flight.emplace_back(state.stepper.sample(runs));

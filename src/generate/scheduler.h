@@ -28,8 +28,8 @@ struct Request {
 struct SchedulerOptions {
   int64_t context = 0;        ///< Most tokens in one sequence. 0 is the model's own limit.
   int64_t max_sequences = 1;  ///< Requests that run at once. Others wait.
-  /// Keep a finished sequence's cache, so that a prompt which starts with its tokens skips them.
-  bool reuse_prefix = true;
+  /// With one sequence: when its text repeats an earlier part, check several of the likely next tokens in one step.
+  bool speculate = false;
 };
 
 /// A step of `tokens` tokens of one sequence, or of one token of several, after `depth` tokens of each.
@@ -37,6 +37,7 @@ struct StepShape {
   int64_t tokens = 1, sequences = 1, depth = 0;
 };
 
+/// A finished sequence's cache is kept, so that a prompt which starts with its tokens skips them.
 class Scheduler {
  public:
   explicit Scheduler(std::shared_ptr<models::LanguageModel> model, SchedulerOptions options = {});

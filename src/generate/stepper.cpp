@@ -61,6 +61,7 @@ Stepper::Stepper(std::shared_ptr<models::LanguageModel> model, int64_t context, 
       cache_(model_->cache_shape()),
       fields_({kFields * std::max(max_rows_, bucket(max_sequences))}, DType::kInt32),
       latest_({max_sequences}, DType::kInt32),
+      each_({max_rows_}, DType::kInt32),
       page_tables_{{{bucket(max_sequences), ceil_div(context, kPageTokens)}, DType::kInt32}},
       settings_{{{bucket(max_sequences), kSettings}, DType::kFloat32}} {}
 
@@ -91,13 +92,18 @@ Array Stepper::trace(const Form& form) const {
   if (form.output == Output::kLogProbabilities)
     return log_probability_of(model_->logits(batch, cache_), field(kNextToken, form.rows));
 
+  const Array settings = slice(settings_.state.array(), 0, 0, sequences);
+  if (form.output == Output::kEachToken) {
+    return array::sample(each_.array(), model_->logits(batch, cache_),
+                         broadcast_to(slice(settings, 1, 0, 4), {form.rows, 4}), field(kSeed, form.rows),
+                         arange(form.rows));
+  }
   if (sequences == form.rows) {
     batch.tokens = where(equal(batch.tokens, Run::kLatestToken), take(latest_.array(), places), batch.tokens);
   } else {
     batch.output_rows = field(kOutputRow, 1);
   }
   Array logits = model_->logits(batch, cache_);
-  const Array settings = slice(settings_.state.array(), 0, 0, sequences);
   const auto draw = [&] {
     return array::sample(latest_.array(), logits, slice(settings, 1, 0, 4), field(kSeed, sequences), places);
   };
@@ -141,7 +147,9 @@ array::Program& Stepper::feed(std::span<const Run> runs, Output output, std::spa
     const float top_k = how.top_k < model_->vocabulary() ? static_cast<float>(how.top_k) : 0;
     settings_.update(i * kSettings, std::array{how.temperature, top_k, how.top_p, how.min_p, how.repeat_penalty});
     field(kOutputRow)[i] = row - 1;
-    field(kSeed)[i] = seed_at(how.seed, position);
+    const int64_t draws = output == Output::kEachToken ? row : 1;
+    for (int64_t draw = 0; draw < draws; ++draw)
+      field(kSeed)[i + draw] = seed_at(how.seed, position - draws + 1 + draw);
     field(kPlace)[i] = run.place;
   }
   fields_.write<int32_t>(0, field_values_);
@@ -153,6 +161,13 @@ array::Program& Stepper::feed(std::span<const Run> runs, Output output, std::spa
 gpu::ReadbackPtr Stepper::sample(std::span<const Run> runs) {
   feed(runs, Output::kToken).run();
   return gpu::start_read(latest_.buffer(), latest_.array().size() * 4);
+}
+
+std::vector<int32_t> Stepper::sample_each(const Run& run) {
+  feed({&run, 1}, Output::kEachToken).run();
+  std::vector<int32_t> tokens(run.tokens.size());
+  gpu::finish_read(gpu::start_read(each_.buffer(), std::ssize(tokens) * 4), std::as_writable_bytes(std::span(tokens)));
+  return tokens;
 }
 
 void Stepper::expect_decoding(const Run& run) {

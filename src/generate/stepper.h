@@ -28,6 +28,8 @@ class Stepper {
 
   /// Queues one run of any length, or several of one token each. The readback holds each place's latest token.
   [[nodiscard]] gpu::ReadbackPtr sample(std::span<const Run> runs);
+  /// The token drawn after each of a run's tokens, as sample() would draw them one by one. Waits for them.
+  [[nodiscard]] std::vector<int32_t> sample_each(const Run& run);
   /// Starts compiling what sample() will need for one token of this run's sequence.
   void expect_decoding(const Run& run);
   /// Appends the logits after each token.
@@ -48,7 +50,7 @@ class Stepper {
   [[nodiscard]] int64_t latest_dispatches() const { return latest_dispatches_; }
 
  private:
-  enum class Output : uint8_t { kToken, kPenalizedToken, kLogits, kLogProbabilities };
+  enum class Output : uint8_t { kToken, kPenalizedToken, kEachToken, kLogits, kLogProbabilities };
 
   /// What tells one program from another.
   struct Form {
@@ -77,6 +79,7 @@ class Stepper {
   nn::KvCache cache_;
   array::State fields_;  // Integers that change every step: [field, row].
   array::State latest_;  // Each place's latest token.
+  array::State each_;    // The tokens of sample_each().
   Mirrored<int32_t> page_tables_;
   Mirrored<float> settings_;
   std::optional<array::State> seen_;  // [place, token]

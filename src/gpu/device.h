@@ -61,6 +61,9 @@ void upload(const Buffer& buffer, int64_t offset, std::span<const std::byte> byt
 /// Waits for that copy. Throws DeviceError if any work so far has failed.
 void finish_read(const ReadbackPtr& readback, std::span<std::byte> bytes);
 
+/// Runs the dispatches after the queued work, waits, and tells how long they took on the GPU's clock.
+[[nodiscard]] double microseconds_for(std::span<const DispatchPtr> dispatches);
+
 /// Submits the queued work.
 void flush();
 

@@ -30,11 +30,16 @@ void list_row_tilings(const AttentionProblem& problem, std::vector<Variant>& lis
         if (group % own_heads != 0 || lanes > threads || bytes > caps.max_workgroup_bytes) continue;
         if (registers > std::min<int64_t>(65536 / threads, 240)) continue;
         const int64_t workgroups = problem.rows * problem.heads / own_heads * problem.options.splits;
-        const double cost = on_software()
-                                ? doublings(threads, 64) + doublings(unroll, 2) - 0.1 * own_heads
-                                : 2 * std::max(0.0, std::log2(0.85 * static_cast<double>(full_grid()) / workgroups)) +
-                                      0.5 * doublings(own_heads, 4) + 0.3 * doublings(threads, 256) +
-                                      0.2 * doublings(unroll, 4);
+        const double cost =
+            on_software()
+                ? doublings(threads, 64) + doublings(unroll, 2) - 0.1 * own_heads
+                : 2 * std::max(0.0, std::log2(0.85 * static_cast<double>(full_grid()) / workgroups)) +
+                      0.3 * doublings(own_heads,
+                                      problem.options.expected_keys > kShortKeys || problem.rows > 16 ? 4 : 1) +
+                      0.3 * doublings(threads, problem.rows == 1 && problem.options.expected_keys <= kShortKeys
+                                                   ? 4 * problem.dim
+                                                   : 256) +
+                      0.2 * doublings(unroll, problem.options.expected_keys > kShortKeys ? 4 : 1.4);
         list.push_back({{{{"template", "attention_rows"},
                           {"threads", threads},
                           {"lanes", lanes},

@@ -47,39 +47,68 @@ double idle_cost(int64_t workgroups) {
   return std::max(0.0, std::log2(0.85 * static_cast<double>(full_grid()) / workgroups));
 }
 
-void list_matvecs(const Sizes& sizes, std::vector<Variant>& list) {
+double ratio(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
+
+struct MatvecTiling {
+  int64_t threads, slices, unroll;
+  bool neighbours, shared_halves;
+};
+
+void add_matvec(const Sizes& sizes, const MatvecTiling& tiling, std::vector<Variant>& list) {
   const gpu::Capabilities& caps = gpu::capabilities();
+  const auto [threads, slices, unroll, neighbours, shared_halves] = tiling;
   const bool integer_dots = caps.dot4 && sizes.quantized;
-  for (int64_t threads = 64; threads <= std::min(caps.max_threads, 1024); threads *= 2) {
+  const int64_t columns = threads / slices;
+  const int64_t fold = std::clamp<int64_t>(caps.subgroup_min / kTileRows, 1, slices);
+  const int64_t spare = caps.max_workgroup_bytes - 4 * threads - 4 * threads / fold * sizes.rows * sizes.most_weights;
+  const int64_t room = spare / (sizes.rows * (integer_dots ? 48 : 128)) - 1;
+  const int64_t step = slices * unroll;
+  const int64_t bytes_in_flight = unroll * sizes.unit_bytes;
+  if (room < step || (shared_halves && !(integer_dots && caps.subgroup_min > 0))) return;
+  if (unroll == 1 ? neighbours : step > sizes.units || bytes_in_flight > (threads > 512 ? 112 : 256)) return;
+
+  const int64_t steps = ceil_div(sizes.units, step);
+  const int64_t chunk = ceil_div(steps, ceil_div(steps, room / step)) * step;
+  const int64_t sharers = shared_halves ? 4 : 1;
+  const int64_t workgroups = sizes.workgroups(sizes.rows, columns);
+  // Fitted to sweeps on an H100: one wave of threads, about 36 bytes a thread in flight for each weight, and shared
+  // halves unless x is so long that their extra instructions count.
+  const double waves = ratio(workgroups * threads, full_grid() * 1024);
+  const double cost =
+      on_software() ? doublings(threads, 64) + doublings(slices, 2) + unroll + sharers
+                    : 2 * idle_cost(workgroups) + 0.3 * std::min(doublings(waves, 0.85), 1.0) +
+                          0.15 * doublings(threads, sizes.units > 256 && sizes.rows == 1 ? 1024 : 512) +
+                          0.2 * doublings(bytes_in_flight, 40 * sizes.most_weights) +
+                          0.1 * doublings(columns, sizes.rows > 1 ? 64 : sizes.units / 4.0) + (neighbours ? 0.02 : 0) +
+                          (shared_halves == (sizes.units * sizes.rows < 256) ? 0 : 0.1) +
+                          2 * doublings(steps * step, sizes.units) + 0.3 * doublings(chunk, steps * step);
+  list.push_back(
+      {{{{"template", "matvec"},
+         {"threads", threads},
+         {"rows", sizes.rows},
+         {"slices", slices},
+         {"unroll", unroll},
+         {"neighbours", neighbours},
+         {"chunk", chunk},
+         {"fold", fold},
+         {"integer_dots", integer_dots},
+         {"shared_halves", shared_halves},
+         {"own_quads", 4 / sharers},
+         {"subgroup_halves", shared_halves ? caps.subgroup_max / 4 : 1},
+         {"stage_batch", std::min(ceil_div(chunk * 2 * sharers, threads), on_software()   ? 1
+                                                                          : shared_halves ? 7L
+                                                                                          : 2L)}}},
+       workgroups,
+       fmt::format("t{} c{} u{}{}{}", threads, columns, unroll, neighbours ? " n" : "", shared_halves ? " s" : ""),
+       cost});
+}
+
+void list_matvecs(const Sizes& sizes, std::vector<Variant>& list) {
+  for (int64_t threads = 64; threads <= std::min(gpu::capabilities().max_threads, 1024); threads *= 2) {
     for (int64_t slices = 2; slices <= threads / kTileRows && slices < 2 * sizes.units + 2; slices *= 2) {
-      for (int64_t unroll = 1; unroll <= 8 && (unroll == 1 || slices * unroll <= sizes.units); unroll *= 2) {
-        const int64_t columns = threads / slices;
-        const int64_t fold = std::clamp<int64_t>(caps.subgroup_min / kTileRows, 1, slices);
-        const int64_t spare =
-            caps.max_workgroup_bytes - 4 * threads - 4 * threads / fold * sizes.rows * sizes.most_weights;
-        const int64_t room = spare / (sizes.rows * (integer_dots ? 48 : 128)) - 1;
-        const int64_t step = slices * unroll;
-        const int64_t bytes_in_flight = unroll * sizes.unit_bytes;
-        if (room < step || (unroll > 1 && bytes_in_flight > (threads > 512 ? 112 : 256))) continue;
-        const int64_t steps = ceil_div(sizes.units, step);
-        const int64_t chunk = ceil_div(steps, ceil_div(steps, room / step)) * step;
-        const int64_t workgroups = sizes.workgroups(sizes.rows, columns);
-        const double cost = on_software()
-                                ? doublings(threads, 64) + doublings(slices, 2) + unroll
-                                : 2 * idle_cost(workgroups) + 0.3 * doublings(workgroups, 1.5 * full_grid()) +
-                                      0.4 * doublings(threads, 512) + 0.3 * doublings(bytes_in_flight, 72) +
-                                      2 * doublings(steps * step, sizes.units) + 0.3 * doublings(chunk, steps * step);
-        list.push_back({{{{"template", "matvec"},
-                          {"threads", threads},
-                          {"rows", sizes.rows},
-                          {"slices", slices},
-                          {"unroll", unroll},
-                          {"chunk", chunk},
-                          {"fold", fold},
-                          {"integer_dots", integer_dots}}},
-                        workgroups,
-                        fmt::format("t{} c{} u{}", threads, columns, unroll),
-                        cost});
+      for (const int64_t unroll : {1, 2, 4, 8}) {
+        for (const int flags : {0, 1, 2, 3})
+          add_matvec(sizes, {threads, slices, unroll, flags % 2 == 1, flags >= 2}, list);
       }
     }
   }
@@ -88,7 +117,8 @@ void list_matvecs(const Sizes& sizes, std::vector<Variant>& list) {
 struct MatrixTiling {
   int64_t grid_rows, grid_columns, grid_depth;  // Subgroups.
   int64_t row_tiles, column_tiles;              // Matrices of each subgroup, over all of a segment's weights.
-  int64_t depth, stages;
+  int64_t depth;
+  int64_t batch;  // Steps that wait in registers while the next as many load. With 0, loads overlap the multiply alone.
 };
 
 void add_matrix_tiling(const Sizes& sizes, const MatrixTiling& tiling, std::vector<Variant>& list) {
@@ -97,63 +127,70 @@ void add_matrix_tiling(const Sizes& sizes, const MatrixTiling& tiling, std::vect
   const int64_t subgroups = tiling.grid_rows * tiling.grid_columns * tiling.grid_depth;
   const int64_t threads = subgroups * caps.subgroup_min;
   const int64_t column_tiles = tiling.column_tiles / sizes.most_weights;
+  const int64_t batch = std::max<int64_t>(tiling.batch, 1);
   const int64_t rows = tiling.grid_rows * tiling.row_tiles * side;
   const int64_t columns = tiling.grid_columns * column_tiles * side;
   if (column_tiles == 0 || threads > caps.max_threads || rows >= 2 * std::max(sizes.rows, side)) return;
-  if (sizes.units * kUnitWeights % tiling.depth != 0 || tiling.depth < tiling.grid_depth * side) return;
+  if (sizes.units * kUnitWeights % (tiling.depth * batch) != 0 || tiling.depth > 8 * threads ||
+      tiling.depth < tiling.grid_depth * side)
+    return;
 
   const int64_t staged_rows = rows + columns * sizes.most_weights;
-  const int64_t spare = caps.max_workgroup_bytes - tiling.stages * staged_rows * (tiling.depth + 8) * 2;
+  const int64_t spare = caps.max_workgroup_bytes - staged_rows * (tiling.depth + 8) * 2;
   const int64_t tile_bytes = subgroups * sizes.most_weights * side * side * 4;
   if (spare < tile_bytes) return;
   const int64_t round = std::min({floor_pow2(spare / tile_bytes), column_tiles, int64_t{2}});
   const int64_t x_loads = ceil_div(rows * tiling.depth / 8, threads);
   const int64_t weight_units = columns * tiling.depth / kUnitWeights;
   const int64_t weight_loads = ceil_div(weight_units, threads);
-  const int64_t registers = tiling.row_tiles * tiling.column_tiles * side * side / caps.subgroup_min + 4 * x_loads +
-                            weight_loads * sizes.unit_bytes / 4;
+  const int64_t registers = tiling.row_tiles * tiling.column_tiles * side * side / caps.subgroup_min +
+                            (tiling.batch + batch) * (4 * x_loads + weight_loads * sizes.unit_bytes / 3);
   if (registers > 200) return;
 
   const int64_t workgroups = sizes.workgroups(rows, columns);
-  const auto ratio = [](int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); };
   const double staging = 64 * ratio(staged_rows, rows * columns * sizes.most_weights);
   const double loading = ratio(tiling.row_tiles + tiling.column_tiles, tiling.row_tiles * tiling.column_tiles);
-  const double waiting = ratio(32, tiling.depth) * ratio(128, rows) / 2;
+  const double waiting = ratio(32, tiling.depth) * ratio(128, rows) / 2 / std::sqrt(1 + tiling.batch);
+  const double idle_decoders = std::max(0.0, ratio(threads, weight_units * sizes.most_weights) - 1) * ratio(32, rows);
   const double padding = ratio(round_up(sizes.rows, rows), sizes.rows);
-  const double cost = on_software() ? doublings(rows, 32) + doublings(tiling.row_tiles * tiling.column_tiles, 8) +
-                                          doublings(tiling.depth, 32) + doublings(columns, 32) + tiling.stages
-                                    : std::log2((1 + staging + loading + waiting) * padding) + idle_cost(workgroups) +
-                                          0.3 * idle_cost(workgroups * subgroups / 8) + 0.02 * tiling.stages;
-  list.push_back({{{{"template", "matmul_matrices"},
-                    {"matrices", true},
-                    {"threads", threads},
-                    {"grid_rows", tiling.grid_rows},
-                    {"grid_columns", tiling.grid_columns},
-                    {"grid_depth", tiling.grid_depth},
-                    {"row_tiles", tiling.row_tiles},
-                    {"column_tiles", column_tiles},
-                    {"depth", tiling.depth},
-                    {"depth_tiles", tiling.depth / side / tiling.grid_depth},
-                    {"stages", tiling.stages},
-                    {"round", round},
-                    {"x_loads", x_loads},
-                    {"weight_loads", weight_loads},
-                    {"store_items", ceil_div(subgroups / tiling.grid_depth * round * side * side / 4, threads)}}},
-                  workgroups,
-                  fmt::format("g{}x{}x{} t{}x{} d{} s{}", tiling.grid_rows, tiling.grid_columns, tiling.grid_depth,
-                              tiling.row_tiles, tiling.column_tiles, tiling.depth, tiling.stages),
+  const double cost =
+      on_software() ? tiling.row_tiles * tiling.column_tiles * tiling.depth / tiling.grid_depth * batch + subgroups
+                    : std::log2((1 + staging + loading + waiting + idle_decoders) * padding) + idle_cost(workgroups) +
+                          0.05 * doublings(subgroups, 4) + (rows > 32 ? 0.05 * tiling.batch : 0) +
+                          0.05 * doublings(tiling.grid_depth, 1);
+  Values values{{{"template", "matmul_matrices"},
+                 {"matrices", true},
+                 {"threads", threads},
+                 {"grid_rows", tiling.grid_rows},
+                 {"grid_columns", tiling.grid_columns},
+                 {"grid_depth", tiling.grid_depth},
+                 {"row_tiles", tiling.row_tiles},
+                 {"column_tiles", column_tiles},
+                 {"depth", tiling.depth},
+                 {"depth_tiles", tiling.depth / side / tiling.grid_depth},
+                 {"batch", batch},
+                 {"held", tiling.batch > 0},
+                 {"whole_tiles", sizes.rows % rows == 0},
+                 {"round", round},
+                 {"x_loads", x_loads},
+                 {"weight_loads", weight_loads},
+                 {"store_items", ceil_div(subgroups / tiling.grid_depth * round * side * side / 4, threads)}}};
+  list.push_back({std::move(values), workgroups,
+                  fmt::format("g{}x{}x{} t{}x{} d{} b{}", tiling.grid_rows, tiling.grid_columns, tiling.grid_depth,
+                              tiling.row_tiles, tiling.column_tiles, tiling.depth, tiling.batch),
                   cost});
 }
 
 void list_matrix_tilings(const Sizes& sizes, std::vector<Variant>& list) {
-  constexpr int64_t kGrids[][3] = {{2, 2, 1}, {2, 4, 1}, {4, 2, 1}, {1, 4, 1}, {4, 1, 1}, {1, 8, 1}, {2, 2, 2},
-                                   {1, 4, 2}, {1, 2, 2}, {1, 2, 4}, {2, 1, 4}, {1, 1, 4}, {1, 1, 8}};
+  constexpr int64_t kGrids[][3] = {{2, 2, 1}, {2, 4, 1}, {1, 4, 1}, {2, 2, 2}, {1, 4, 2},
+                                   {1, 2, 2}, {1, 2, 4}, {1, 1, 4}, {1, 1, 8}};
   constexpr int64_t kTiles[][2] = {{4, 4}, {4, 2}, {2, 4}, {2, 2}, {4, 1}, {2, 1}, {1, 2}, {1, 1}};
   for (const auto& [rows, columns, depth_parts] : kGrids) {
     for (const auto& [row_tiles, column_tiles] : kTiles) {
       for (int64_t depth = 32; depth <= 512; depth *= 2) {
-        for (const int64_t stages : {1, 2}) {
-          add_matrix_tiling(sizes, {rows, columns, depth_parts, row_tiles, column_tiles, depth, stages}, list);
+        for (const int64_t batch : {0, 1, 2, 4}) {
+          if (batch > 2 && row_tiles * column_tiles > 4) continue;  // The code would be long, for little gain.
+          add_matrix_tiling(sizes, {rows, columns, depth_parts, row_tiles, column_tiles, depth, batch}, list);
         }
       }
     }

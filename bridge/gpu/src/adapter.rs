@@ -1,6 +1,6 @@
 //! Lists adapters and opens one.
 
-use crate::{FirstError, Gpu};
+use crate::{FirstError, Gpu, vulkan};
 use std::sync::{Arc, LazyLock};
 use wgpu::{CooperativeScalarType, DeviceType, Features};
 
@@ -55,24 +55,6 @@ fn limits(adapter: &wgpu::Adapter, allowed: u32) -> wgpu::Limits {
     wgpu::Limits { max_immediate_size: offered.max_immediate_size, ..Default::default() }
 }
 
-/// The largest heap of the device's own memory. WebGPU does not tell, so only Vulkan is asked.
-#[cfg(not(target_vendor = "apple"))]
-fn memory_bytes(adapter: &wgpu::Adapter) -> Option<u64> {
-    const DEVICE_LOCAL: u32 = 1;
-    // SAFETY: the handles are only read, while the adapter is borrowed.
-    let properties = unsafe {
-        let raw = adapter.as_hal::<wgpu::hal::api::Vulkan>()?;
-        raw.shared_instance().raw_instance().get_physical_device_memory_properties(raw.raw_physical_device())
-    };
-    let heaps = properties.memory_heaps_as_slice().iter();
-    heaps.filter(|heap| heap.flags.as_raw() & DEVICE_LOCAL != 0).map(|heap| heap.size).max()
-}
-
-#[cfg(target_vendor = "apple")]
-fn memory_bytes(_: &wgpu::Adapter) -> Option<u64> {
-    None
-}
-
 fn describe(adapter: &wgpu::Adapter, allowed: u32) -> Adapter {
     let (info, limits) = (adapter.get_info(), limits(adapter, allowed));
     let matrices = adapter.cooperative_matrix_properties().into_iter().filter(|m| {
@@ -99,7 +81,7 @@ fn describe(adapter: &wgpu::Adapter, allowed: u32) -> Adapter {
         max_bindings: limits.max_storage_buffers_per_shader_stage,
         max_immediate_bytes: limits.max_immediate_size,
         max_binding_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size),
-        memory_bytes: memory_bytes(adapter).unwrap_or(0),
+        memory_bytes: vulkan::memory_bytes(adapter).unwrap_or(0),
     }
 }
 
@@ -114,14 +96,18 @@ pub extern "C" fn weft_gpu_open(index: usize, allowed: u32) -> Box<Gpu> {
     let error = FirstError::default();
     let opened = error.guard(|| {
         let adapter = ADAPTERS.get(index).ok_or("no such adapter")?;
-        let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
+        let descriptor = wgpu::DeviceDescriptor {
             required_features: features(adapter, allowed).fold(Features::empty(), |all, (_, more)| all | more),
             required_limits: limits(adapter, allowed),
             // SAFETY: only weft's own kernels use cooperative matrices.
             experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
-        }))?;
+        };
+        let (device, queue) = match vulkan::open_on_compute_queue(adapter, &descriptor)? {
+            Some(opened) => opened,
+            None => pollster::block_on(adapter.request_device(&descriptor))?,
+        };
         let (uncaptured, lost) = (error.clone(), error.clone());
         device.on_uncaptured_error(Arc::new(move |cause| uncaptured.report(cause)));
         device.set_device_lost_callback(move |_, cause| lost.report(format!("the device was lost: {cause}")));

@@ -4,6 +4,8 @@
 mod adapter;
 mod commands;
 mod resources;
+#[cfg_attr(target_vendor = "apple", path = "no_vulkan.rs")]
+mod vulkan;
 
 use std::any::Any;
 use std::ffi::{CString, c_char};

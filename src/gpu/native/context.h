@@ -62,6 +62,9 @@ Context& context();
 
 [[nodiscard]] BufferPtr create_buffer(int64_t bytes, uint32_t kind);
 
+/// Records one pass. With `queries`, its start and end are timed into `first_query` and the next.
+void record(std::span<const DispatchPtr> dispatches, const WeftObject* queries = nullptr, uint32_t first_query = 0);
+
 /// Records the dispatches between timestamps. Does nothing, and returns false, unless a profile is being taken.
 bool record_profiled(std::span<const DispatchPtr> dispatches);
 

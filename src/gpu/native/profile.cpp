@@ -17,12 +17,20 @@ struct TimedBatch {
 
 std::vector<TimedBatch>* profile = nullptr;  // Set while a profile is taken. Guarded by the context's mutex.
 
-std::vector<uint64_t> read_ticks(const TimedBatch& batch) {
+void require_timestamps() {
+  if (!capabilities().timestamps) fail<DeviceError>("{} cannot time kernels", capabilities().info.name);
+}
+
+double microseconds_between(uint64_t first_tick, uint64_t last_tick) {
+  return static_cast<double>(last_tick - first_tick) * weft_gpu_tick_ns(context().gpu) / 1000;
+}
+
+std::vector<uint64_t> read_ticks(const Object& queries, size_t passes) {
   Context& device = context();
-  std::vector<uint64_t> ticks(2 * batch.kernels.size());
+  std::vector<uint64_t> ticks(2 * passes);
   const auto bytes = std::as_writable_bytes(std::span(ticks));
   const BufferPtr resolved = create_buffer(bytes.size(), WEFT_BUFFER_QUERY);
-  weft_gpu_resolve(device.gpu, device.encoder(), batch.queries.get(), ticks.size(), resolved->object.get());
+  weft_gpu_resolve(device.gpu, device.encoder(), queries.get(), ticks.size(), resolved->object.get());
   finish_read(start_read(*resolved, bytes.size()), bytes);
   return ticks;
 }
@@ -37,10 +45,20 @@ bool record_profiled(std::span<const DispatchPtr> dispatches) {
       profile->push_back({device.adopt(weft_gpu_query_set(device.gpu, kQueriesPerSet))});
     }
     TimedBatch& batch = profile->back();
-    weft_gpu_dispatch(device.gpu, device.encoder(), &dispatch->call, 1, batch.queries.get(), 2 * batch.kernels.size());
+    record({&dispatch, 1}, batch.queries.get(), 2 * batch.kernels.size());
     batch.kernels.push_back(dispatch->pipeline);
   }
   return true;
+}
+
+double microseconds_for(std::span<const DispatchPtr> dispatches) {
+  require_timestamps();
+  Context& device = context();
+  const std::scoped_lock lock(device.mutex);
+  const Object queries = device.adopt(weft_gpu_query_set(device.gpu, 2));
+  record(dispatches, queries.get());
+  const std::vector<uint64_t> ticks = read_ticks(queries, 1);
+  return microseconds_between(ticks[0], ticks[1]);
 }
 
 }  // namespace gpu
@@ -48,7 +66,7 @@ bool record_profiled(std::span<const DispatchPtr> dispatches) {
 void start_profile() {
   gpu::Context& device = gpu::context();
   const std::scoped_lock lock(device.mutex);
-  if (!device.capabilities.timestamps) fail<DeviceError>("{} cannot time kernels", device.capabilities.info.name);
+  gpu::require_timestamps();
   if (gpu::profile == nullptr) gpu::profile = new std::vector<gpu::TimedBatch>;
 }
 
@@ -59,14 +77,13 @@ std::vector<KernelTime> finish_profile() {
   std::vector<KernelTime> times;
   if (!batches) return times;
   gpu::wait();
-  const double tick_us = weft_gpu_tick_ns(device.gpu) / 1000.0;
   uint64_t origin = 0;
   for (const gpu::TimedBatch& batch : *batches) {
-    const std::vector<uint64_t> ticks = gpu::read_ticks(batch);
+    const std::vector<uint64_t> ticks = gpu::read_ticks(batch.queries, batch.kernels.size());
     if (times.empty()) origin = ticks[0];
     for (size_t i = 0; i < batch.kernels.size(); ++i) {
-      const auto since = [&](uint64_t from, uint64_t to) { return static_cast<double>(to - from) * tick_us; };
-      times.push_back({batch.kernels[i]->name, since(origin, ticks[2 * i]), since(ticks[2 * i], ticks[2 * i + 1])});
+      times.push_back({batch.kernels[i]->name, gpu::microseconds_between(origin, ticks[2 * i]),
+                       gpu::microseconds_between(ticks[2 * i], ticks[2 * i + 1])});
     }
   }
   return times;

@@ -37,13 +37,16 @@ void Context::wait_for(const Submission& submission) const {
   check();
 }
 
-void run(std::span<const DispatchPtr> dispatches) {
+void record(std::span<const DispatchPtr> dispatches, const WeftObject* queries, uint32_t first_query) {
   Context& device = context();
-  const std::scoped_lock lock(device.mutex);
-  if (dispatches.empty() || record_profiled(dispatches)) return;
   std::vector<WeftDispatch> calls(dispatches.size());
   std::ranges::transform(dispatches, calls.begin(), &Dispatch::call);
-  weft_gpu_dispatch(device.gpu, device.encoder(), calls.data(), calls.size(), nullptr, 0);
+  weft_gpu_dispatch(device.gpu, device.encoder(), calls.data(), calls.size(), queries, first_query);
+}
+
+void run(std::span<const DispatchPtr> dispatches) {
+  const std::scoped_lock lock(context().mutex);
+  if (!dispatches.empty() && !record_profiled(dispatches)) record(dispatches);
 }
 
 void copy(const Buffer& from, const Buffer& to, int64_t bytes) {

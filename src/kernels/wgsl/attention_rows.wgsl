@@ -39,16 +39,16 @@ fn run(group: u32) {
 
   // Splits take turns along the keys, so that the first addresses do not wait for the row's position.
   var first = first_visible(row) + split * TEAMS;
+  // A place past the end reads this key instead, and gives it no weight. A branch would put the loads in single file.
+  let spare = vector_of(row * ${table_a_row}u, first_visible(row), first_head / GROUP);
   loop {
 #for u unroll
     let key_at$u = first + ${u}u * SPLITS * TEAMS + team;
-    let vector$u = vector_of(row * ${table_a_row}u, key_at$u, first_head / GROUP) + lane;
-    var key$u = vec4u();
-    var value$u = vec4u();
-    if (key_at$u <= last) {
-      key$u = $keys[vector$u];
-      value$u = $values[vector$u];
-    }
+    let vector$u = select(spare, vector_of(row * ${table_a_row}u, key_at$u, first_head / GROUP), key_at$u <= last) + lane;
+#end
+#for u unroll
+    let key$u = $keys[vector$u];
+    let value$u = $values[vector$u];
 #end
 #for u unroll
   #for h own_heads

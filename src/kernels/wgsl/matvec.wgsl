@@ -20,26 +20,54 @@ var<workgroup> partial_sums: array<f32, THREADS / FOLD * ROWS * ${most_weights}u
 var<workgroup> x_codes: array<vec4u, ROWS * CHUNK * 2u>;
 var<workgroup> x_scales: array<vec2f, ROWS * CHUNK * 2u>;
 
+// SHARERS threads convert each 16 values, so that with 4 their loads are neighbours.
+const SHARERS = 4u / ${own_quads}u;
+
 fn stage(row: u32, first_unit: u32) {
-  for (var half = thread; half < min(CHUNK, UNITS - first_unit) * 2u; half += THREADS) {
-  #for i 4
-    let x$i = load(row, first_unit * 8u + half * 4u + ${i}u);
-  #end
-    let peaks = max(max(abs(x0), abs(x1)), max(abs(x2), abs(x3)));
-    let peak = max(max(peaks.x, peaks.y), max(peaks.z, peaks.w));
-    let factor = 127.0 / max(peak, 1e-30);
-    var codes: vec4u;
-    var sum = 0;
-  #for i 4
-    {
-      // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
-      let bytes = (bitcast<vec4u>(fma(x$i, vec4f(factor), vec4f(12582912.0))) & vec4u(255u)) << vec4u(0u, 16u, 8u, 24u);
-      codes[$i] = bytes.x | bytes.y | bytes.z | bytes.w;
-      sum += dot4I8Packed(codes[$i], 0x01010101u);
+  let halves = min(CHUNK, UNITS - first_unit) * 2u;
+  for (var first = 0u; first < CHUNK * 2u; first += ${stage_batch}u * THREADS / SHARERS) {
+  #for b stage_batch
+    let half$b = first + (thread + ${b}u * THREADS) / SHARERS;
+    // A whole subgroup takes part, or none of it.
+    let active$b = half$b / ${subgroup_halves}u * ${subgroup_halves}u < halves;
+    var x$b: array<vec4f, $own_quads>;
+    if (active$b) {
+    #for i own_quads
+      x$b[$i] = load(row, first_unit * 8u + min(half$b, halves - 1u) * 4u + thread % SHARERS + ${i}u);
+    #end
     }
   #end
-    x_codes[row * CHUNK * 2u + half] = codes;
-    x_scales[row * CHUNK * 2u + half] = peak / 127.0 * vec2f(1.0, f32(sum));
+  #for b stage_batch
+    if (active$b) { quantize(x$b, row * CHUNK * 2u + half$b, half$b < halves); }
+  #end
+  }
+}
+
+fn quantize(x: array<vec4f, $own_quads>, at: u32, wanted: bool) {
+  var peaks = vec4f();
+  #for i own_quads
+  peaks = max(peaks, abs(x[$i]));
+  #end
+  var peak = max(max(peaks.x, peaks.y), max(peaks.z, peaks.w));
+  #if shared_halves
+  peak = max(peak, subgroupShuffleXor(peak, 1u));
+  peak = max(peak, subgroupShuffleXor(peak, 2u));
+  #end
+  let factor = 127.0 / max(peak, 1e-30);
+  var codes: vec4u;
+  #for i own_quads
+  {
+    // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
+    let bytes = (bitcast<vec4u>(fma(x[$i], vec4f(factor), vec4f(12582912.0))) & vec4u(255u)) << vec4u(0u, 16u, 8u, 24u);
+    codes[$i] = bytes.x | bytes.y | bytes.z | bytes.w;
+  }
+  #end
+  #if shared_halves
+  codes = vec4u(codes.x, subgroupShuffleXor(codes.x, 1u), subgroupShuffleXor(codes.x, 2u), subgroupShuffleXor(codes.x, 3u));
+  #end
+  if (wanted && thread % SHARERS == 0u) {
+    x_codes[at] = codes;
+    x_scales[at] = peak / 127.0 * vec2f(1.0, dot16(codes, vec4u(0x01010101u)));
   }
 }
 
@@ -57,6 +85,12 @@ fn stage(row: u32, first_unit: u32) {
   }
 }
 #end
+
+// A thread's units are either neighbours, which share their block's header, or spread out and refilled one by one.
+fn unit_in_step(slice: u32, u: u32) -> u32 { return select(slice + u * SLICES, slice * ${unroll}u + u, $neighbours != 0); }
+
+const WHOLE_STEPS = UNITS % CHUNK == 0u;
+fn bounded(unit: u32) -> u32 { return select(min(unit, UNITS - 1u), unit, WHOLE_STEPS); }
 
 #each segments
   #each weights
@@ -87,7 +121,7 @@ fn segment_$s(first_column: u32, first_row: u32) {
   let column = min(first_column + own_column, ${columns}u - 1u);
   #each weights
     #for u unroll
-  var ${w}_$u = ${w}_fetch(column, min(slice + ${u}u * SLICES, UNITS - 1u));
+  var ${w}_$u = ${w}_fetch(column, bounded(unit_in_step(slice, ${u}u)));
     #end
     #for r rows
   var ${w}_sum$r = 0.0;
@@ -117,16 +151,29 @@ fn segment_$s(first_column: u32, first_row: u32) {
   #end
     workgroupBarrier();
     for (var first = 0u; first < CHUNK; first += STEP) {
+      let next = chunk + first + STEP;
+      let more = STEP < UNITS && next < UNITS;
   #for u unroll
       {
-        let staged = first + slice + ${u}u * SLICES;
+        let staged = first + unit_in_step(slice, ${u}u);
     #each weights
-        if ((UNITS % CHUNK == 0u && CHUNK % STEP == 0u) || chunk + staged < UNITS) {
+        if (WHOLE_STEPS || chunk + staged < UNITS) {
       #for r rows
           ${w}_sum$r += ${w}_dot(${w}_$u, ${r}u, staged);
       #end
         }
-        if (STEP < UNITS && chunk + staged + STEP < UNITS) { ${w}_$u = ${w}_fetch(column, chunk + staged + STEP); }
+      #if !neighbours
+        if (more) { ${w}_$u = ${w}_fetch(column, bounded(next + unit_in_step(slice, ${u}u))); }
+      #end
+    #end
+      }
+  #end
+  #if neighbours
+      if (more) {
+    #each weights
+      #for u unroll
+        ${w}_$u = ${w}_fetch(column, bounded(next + unit_in_step(slice, ${u}u)));
+      #end
     #end
       }
   #end

@@ -2,13 +2,27 @@
 // declares `team_scratch: array<u32, THREADS>`. The whole workgroup must call it.
 fn ${name}_pair(a: $type, b: $type) -> $type { return $combine; }
 
+#if subgroup_min
+fn ${name}_lanes(own: $type, lanes: u32) -> $type {
+  var value = own;
+  for (var step = lanes / 2u; step > 0u; step /= 2u) { value = ${name}_pair(value, subgroupShuffleXor(value, step)); }
+  return value;
+}
+#end
+
 fn $name(own: $type) -> $type {
   if (TEAM == 1u) { return own; }
 #if subgroup_min
-  if (TEAM <= ${subgroup_min}u) {
-    var value = own;
-    for (var step = TEAM / 2u; step > 0u; step /= 2u) { value = ${name}_pair(value, subgroupShuffleXor(value, step)); }
-    return value;
+  if (TEAM <= ${subgroup_min}u) { return ${name}_lanes(own, TEAM); }
+  // Shuffles are quicker than the built-in reductions, which check for idle lanes.
+  if (TEAM == THREADS && ${subgroup_min}u == ${subgroup_max}u && THREADS <= ${subgroup_min}u * ${subgroup_min}u) {
+    const SUBGROUPS = max(THREADS / ${subgroup_min}u, 1u);
+    let partial = ${name}_lanes(own, ${subgroup_min}u);
+    if (subgroup_lane == 0u) { team_scratch[subgroup] = bitcast<u32>(partial); }
+    workgroupBarrier();
+    let value = bitcast<$type>(team_scratch[subgroup_lane % SUBGROUPS]);
+    workgroupBarrier();
+    return ${name}_lanes(value, SUBGROUPS);
   }
   if (TEAM == THREADS && THREADS >= ${subgroup_max}u) {
     let partial = $subgroup_op(own);

@@ -55,7 +55,8 @@ fn ${w}_five_bits(unit: ${w}_Unit, half: u32) -> vec4u {
 // Four codes as the f16 numbers 1024 + code, which takes no conversion.
 fn ${w}_biased(unit: ${w}_Unit, i: u32) -> vec2u {
   let word = ${w}_codes(unit, i / 4u)[i % 4u] ^ select(0u, 0x80808080u, ${w}_SIGNED);
-  return (vec2u(word, word >> 8u) & vec2u(0x00ff00ffu)) | vec2u(0x64006400u);
+  // With one of its two constants in a register, a mask and merge is one instruction.
+  return (vec2u(word, word >> 8u) & vec2u(0x00ff00ffu)) | vec2u(0x64006400u + parameters.zero);
 }
 const ${w}_BIAS = 1024.0 + ${w}_ZERO + select(0.0, 128.0, ${w}_SIGNED);
 
