@@ -25,6 +25,7 @@ foreach(layer base gpu graph kernels compile array formats nn models text genera
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(apps/cli)
+include(cmake/device_variants.cmake)
 if(WEFT_BUILD_TESTS)
   add_subdirectory(tests/tools)
 endif()

@@ -21,9 +21,9 @@ constexpr std::chrono::milliseconds kWarmUp{700};
 class Contest {
  public:
   Contest(std::span<const Plan::Step> from_first, size_t candidates)
-      : steps_(from_first),
-        variants(*from_first[0].variants),
-        tried(std::span(variants.list).first(std::min(candidates, variants.list.size()))) {}
+      : variants(*from_first[0].variants),
+        tried(std::span(variants.list).first(std::min(candidates, variants.list.size()))),
+        steps_(from_first) {}
 
   /// Shortens the stretch to about the length of a window, and waits for every candidate to compile.
   void prepare(double plan_microseconds, size_t plan_steps) {
@@ -47,6 +47,9 @@ class Contest {
     return times;
   }
 
+  const kernels::Variants& variants;
+  const std::span<const kernels::Variant> tried;
+
  private:
   /// The stretch with the problem in this variant, or left out.
   [[nodiscard]] Dispatches window(const kernels::Variant* variant, bool problem_alone = false) const {
@@ -64,10 +67,6 @@ class Contest {
   }
 
   std::span<const Plan::Step> steps_;
-
- public:
-  const kernels::Variants& variants;
-  const std::span<const kernels::Variant> tried;
 };
 
 }  // namespace

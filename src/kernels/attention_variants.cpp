@@ -75,10 +75,11 @@ void list_matrix_tilings(const AttentionProblem& problem, std::vector<Variant>& 
                         {"key_tiles", key_tiles},
                         {"dim_tiles", problem.dim / side},
                         {"own_quads", own_quads},
+                        {"tile_quads", ceil_div(side * side / 4, caps.subgroup_min)},
                         {"key_loads", ceil_div(keys * problem.dim / 8, threads)}}},
                       workgroups,
                       fmt::format("g{} k{}", subgroups, keys),
-                      doublings(subgroups, 4) + doublings(key_tiles, 2)});
+                      on_software() ? subgroups + key_tiles : doublings(subgroups, 4) + doublings(key_tiles, 2)});
     }
   }
 }

@@ -148,16 +148,17 @@ void add_matrix_tiling(const Sizes& sizes, const MatrixTiling& tiling, std::vect
   if (registers > 200) return;
 
   const int64_t workgroups = sizes.workgroups(rows, columns);
+  // Fitted to sweeps on an H100. Each term is time spent beside the multiplications, as a share of theirs.
   const double staging = 64 * ratio(staged_rows, rows * columns * sizes.most_weights);
   const double loading = ratio(tiling.row_tiles + tiling.column_tiles, tiling.row_tiles * tiling.column_tiles);
-  const double waiting = ratio(32, tiling.depth) * ratio(128, rows) / 2 / std::sqrt(1 + tiling.batch);
+  const double waiting = ratio(32, tiling.depth) * ratio(128, rows) / (tiling.batch > 0 ? 2.8 : 2);
   const double idle_decoders = std::max(0.0, ratio(threads, weight_units * sizes.most_weights) - 1) * ratio(32, rows);
   const double padding = ratio(round_up(sizes.rows, rows), sizes.rows);
   const double cost =
       on_software() ? tiling.row_tiles * tiling.column_tiles * tiling.depth / tiling.grid_depth * batch + subgroups
-                    : std::log2((1 + staging + loading + waiting + idle_decoders) * padding) + idle_cost(workgroups) +
-                          0.05 * doublings(subgroups, 4) + (rows > 32 ? 0.05 * tiling.batch : 0) +
-                          0.05 * doublings(tiling.grid_depth, 1);
+                    : std::log2((1 + staging + loading + waiting + idle_decoders) * padding) +
+                          1.5 * idle_cost(workgroups) + 0.05 * doublings(subgroups, 4) +
+                          (rows > 32 ? 0.05 : 0.01) * tiling.batch + 0.05 * doublings(tiling.grid_depth, 1);
   Values values{{{"template", "matmul_matrices"},
                  {"matrices", true},
                  {"threads", threads},

@@ -1,6 +1,7 @@
 // Both attention templates, over shuffled pages, against softmax in double precision.
 #include <weft/ops.h>
 
+#include <bit>
 #include <cmath>
 
 #include "array/stateful_ops.h"
@@ -21,8 +22,9 @@ struct Case {
   int64_t sentence = 0;  // If set, rows see all of their own sentence, which has this many.
 };
 
+/// Keeps 5 bits of each value, so that products are exact in f16 too. lavapipe's matrices round them to it.
 std::vector<float> exact_in_f16(std::vector<float> values) {
-  for (float& value : values) value = static_cast<_Float16>(value);
+  for (float& value : values) value = std::bit_cast<float>(std::bit_cast<uint32_t>(value) & 0xfff80000);
   return values;
 }
 

@@ -25,6 +25,15 @@ var<workgroup> weights: array<vec4h, QUERIES * WEIGHT_PITCH>;
 
 fn row_of(query: u32) -> u32 { return min(query / GROUP, parameters.size - 1u); }
 
+// A thread's i-th quad of a tile's row. Threads to spare repeat another's work.
+fn tile_quad(i: u32) -> u32 { return (thread % LANES + i * LANES) % (T / 4u); }
+
+// Where a thread's i-th vector of the tile of keys from `first` lies. A tile is within one page.
+fn own_vector(tile_start: u32, first: u32, last: u32, i: u32) -> u32 {
+  let item = (thread + i * THREADS) % KEY_VECTORS;
+  return tile_start + min(item / (DIM / 8u), last - first) * KV_HEADS * (DIM / 8u) + item % (DIM / 8u);
+}
+
 fn run(group: u32) {
   let kv_head = group % KV_HEADS;
   let split = group / KV_HEADS % SPLITS;
@@ -39,17 +48,23 @@ fn run(group: u32) {
   var first = (first_visible(row_of(first_query)) / KEYS + split) * KEYS;
   let own_scores = subgroup * T * RESULT_PITCH;
   let own_weights = subgroup * T * WEIGHT_PITCH;
+  let last_tile = last / KEYS * KEYS;
 
+#for d dim_tiles
+  #for i tile_quads
+  let query_quad${d}_$i = $queries[query * (DIM / 4u) + ${d}u * T / 4u + tile_quad(${i}u)];
+  #end
+#end
+  var fetched = min(first, last_tile);
+  var tile_start = vector_of(0u, fetched, kv_head);
 #for i key_loads
-  let item$i = (thread + ${i}u * THREADS) % KEY_VECTORS;
-  var vector$i = vector_of(0u, min(first + item$i / (DIM / 8u), last), kv_head) + item$i % (DIM / 8u);
-  var key$i = $keys[vector$i];
-  var value$i = $values[vector$i];
+  var key$i = $keys[own_vector(tile_start, fetched, last, ${i}u)];
+  var value$i = $values[own_vector(tile_start, fetched, last, ${i}u)];
 #end
 #for d dim_tiles
-  for (var quad = lane; quad < T / 4u; quad += LANES) {
-    weights[own * WEIGHT_PITCH + quad] = bitcast<vec4h>($queries[query * (DIM / 4u) + ${d}u * T / 4u + quad]);
-  }
+  #for i tile_quads
+  weights[own * WEIGHT_PITCH + tile_quad(${i}u)] = bitcast<vec4h>(query_quad${d}_$i);
+  #end
   subgroupBarrier();
   let query$d = coopLoadT<Left>(&weights[own_weights], WEIGHT_PITCH);
   subgroupBarrier();
@@ -59,18 +74,23 @@ fn run(group: u32) {
   var top = HIDDEN;
   var total = 0.0;
 
-  for (; first <= last; first += SPLITS * KEYS) {
+  // The stride is hidden so that drivers do not unroll this long body, which would outgrow the instruction cache.
+  for (; first <= last; first += SPLITS * KEYS + parameters.zero) {
+    fetched = min(first + SPLITS * KEYS, last_tile);
+    tile_start = vector_of(0u, fetched, kv_head);
 #for i key_loads
     if (KEY_VECTORS % THREADS == 0u || thread + ${i}u * THREADS < KEY_VECTORS) {
-      let at = item$i / (DIM / 8u) * KEY_PITCH + item$i % (DIM / 8u) * 2u;
+      let item = thread + ${i}u * THREADS;
+      let at = item / (DIM / 8u) * KEY_PITCH + item % (DIM / 8u) * 2u;
       staged_keys[at] = bitcast<vec4h>(key$i.xy);
       staged_keys[at + 1u] = bitcast<vec4h>(key$i.zw);
       staged_values[at] = bitcast<vec4h>(value$i.xy);
       staged_values[at + 1u] = bitcast<vec4h>(value$i.zw);
-      vector$i = vector_of(0u, min(first + SPLITS * KEYS + item$i / (DIM / 8u), last), kv_head) + item$i % (DIM / 8u);
-      key$i = $keys[vector$i];
-      value$i = $values[vector$i];
     }
+#end
+#for i key_loads
+    key$i = $keys[own_vector(tile_start, fetched, last, ${i}u)];
+    value$i = $values[own_vector(tile_start, fetched, last, ${i}u)];
 #end
     workgroupBarrier();
 #for k key_tiles
@@ -109,7 +129,9 @@ fn run(group: u32) {
       subgroupBarrier();
       store_sums(sums$d, own_scores);
       subgroupBarrier();
-      for (var quad = lane; quad < T / 4u; quad += LANES) { results[own * RESULT_PITCH + quad] *= kept; }
+  #for i tile_quads
+      if (lane < T / 4u) { results[own * RESULT_PITCH + tile_quad(${i}u)] *= kept; }
+  #end
       subgroupBarrier();
       sums$d = coopLoadT<Sums>(&results[own_scores], RESULT_PITCH);
 #end
@@ -138,9 +160,9 @@ fn run(group: u32) {
   store_sums(sums$d, own_scores);
   subgroupBarrier();
   if (first_query + own < parameters.size * GROUP) {
-    for (var quad = lane; quad < T / 4u; quad += LANES) {
-      store_quad(query, split, ${d}u * T / 4u + quad, results[own * RESULT_PITCH + quad], top, total);
-    }
+  #for i tile_quads
+    store_quad(query, split, ${d}u * T / 4u + tile_quad(${i}u), results[own * RESULT_PITCH + tile_quad(${i}u)], top, total);
+  #end
   }
   subgroupBarrier();
 #end

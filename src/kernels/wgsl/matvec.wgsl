@@ -1,5 +1,5 @@
 // x times the transpose of packed weights, for a few rows of x. Bound by the weights' bytes, so it asks for the first
-// of them before anything else, and keeps UNROLL units a thread in flight.
+// of them while x is prepared, and keeps $unroll units a thread in flight.
 //
 // The workgroup runs the load slot once, into workgroup memory. A thread then follows one row of weights (a column of
 // the result) through every SLICES-th unit, and the slices are added before the store slot.
