@@ -13,5 +13,5 @@ weft_kernel_tests(baseline "${kernels}:*/q4_k:*/f16" WEFT_DISABLE=f16,subgroups,
                   WEFT_CHECKED=1)
 weft_kernel_tests(no_subgroups "Matmul.Takes*:Matmul.Folds*" WEFT_DISABLE=subgroups)
 # Software adapters compile matrices slowly, so this takes only their smallest tiling. A GPU has run them all above.
-weft_kernel_tests(matrices "Matmul.Takes*:Matmul.Pairs*:*Many/q6_k:Attention.FillsWithin*:Attention.Caps*"
+weft_kernel_tests(matrices "Matmul.Takes*:Matmul.Pairs*:*Many/q6_k:Attention.FillsWithLarge*:Attention.Caps*"
                   WEFT_SOFTWARE_MATRICES=1 WEFT_TEST_VARIANTS=0)

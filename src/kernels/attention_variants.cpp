@@ -65,7 +65,7 @@ void list_matrix_tilings(const AttentionProblem& problem, std::vector<Variant>& 
       const int64_t queries = subgroups * side;
       const int64_t keys = key_tiles * side;
       const int64_t own_quads = keys / 4 / (caps.subgroup_min / side);
-      const int64_t bytes = 4 * keys * (problem.dim + 8) + queries * (4 * (keys + 4) + 2 * (keys + 8));
+      const int64_t bytes = 4 * keys * (problem.dim + 8) + queries * (4 * (keys + 4) + 2 * (keys + 8)) + 16;
       if (own_quads == 0 || threads > caps.max_threads || bytes > caps.max_workgroup_bytes) continue;
       const int64_t tiles = ceil_div(problem.rows * problem.heads / problem.kv_heads, queries);
       const int64_t workgroups = tiles * problem.kv_heads * problem.options.splits;

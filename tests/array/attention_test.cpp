@@ -1,7 +1,6 @@
 // Both attention templates, over shuffled pages, against softmax in double precision.
 #include <weft/ops.h>
 
-#include <bit>
 #include <cmath>
 
 #include "array/stateful_ops.h"
@@ -22,9 +21,8 @@ struct Case {
   int64_t sentence = 0;  // If set, rows see all of their own sentence, which has this many.
 };
 
-/// Keeps 5 bits of each value, so that products are exact in f16 too. lavapipe's matrices round them to it.
 std::vector<float> exact_in_f16(std::vector<float> values) {
-  for (float& value : values) value = std::bit_cast<float>(std::bit_cast<uint32_t>(value) & 0xfff80000);
+  for (float& value : values) value = static_cast<_Float16>(value);
   return values;
 }
 
@@ -82,6 +80,8 @@ TEST(Attention, DecodesWithAFewSplits) { check({1, 2, 1, 128, 300}); }
 TEST(Attention, DecodesALongContext) {
   check({.rows = 1, .heads = 7, .kv_heads = 1, .dim = 64, .length = 2500, .sharpness = 4});
 }
+// lavapipe ends a thread's loops after 65,535 turns in all, so inner loops must not count against that.
+TEST(Attention, ReachesTheEndOfAVeryLongContext) { check({.rows = 4, .heads = 4, .kv_heads = 1, .dim = 128, .length = 20000}); }
 TEST(Attention, DecodesSeveralSequences) { check({5, 8, 2, 32, 150, false}); }
 TEST(Attention, DecodesWithinAWindow) { check({3, 4, 4, 40, 200, false, 33}); }
 TEST(Attention, FillsAPrompt) { check({70, 6, 2, 64, 70}); }

@@ -2,7 +2,8 @@
 //
 // The rows' query heads that share a key head are numbered together, and a subgroup takes T of them. Matrices have no
 // element access, so rescaling the sums means a trip through workgroup memory. It is rarely needed, because a row's
-// reference score moves only when a new one passes it by more than SLACK.
+// reference score moves only when a new one passes it by more than SLACK. Every barrier is the whole workgroup's,
+// since naga's subgroupBarrier does not order workgroup memory on Vulkan.
 #include parts/paged_keys
 
 const SUBGROUPS = THREADS / ${subgroup_min}u;
@@ -22,6 +23,7 @@ var<workgroup> staged_keys: array<vec4h, KEYS * KEY_PITCH>;
 var<workgroup> staged_values: array<vec4h, KEYS * KEY_PITCH>;
 var<workgroup> results: array<vec4f, QUERIES * RESULT_PITCH>;
 var<workgroup> weights: array<vec4h, QUERIES * WEIGHT_PITCH>;
+var<workgroup> rescale_at: atomic<u32>;  // The latest tile of keys at which some reference moved.
 
 fn row_of(query: u32) -> u32 { return min(query / GROUP, parameters.size - 1u); }
 
@@ -49,6 +51,7 @@ fn run(group: u32) {
   let own_scores = subgroup * T * RESULT_PITCH;
   let own_weights = subgroup * T * WEIGHT_PITCH;
   let last_tile = last / KEYS * KEYS;
+  if (thread == 0u) { atomicStore(&rescale_at, 0xffffffffu); }
 
 #for d dim_tiles
   #for i tile_quads
@@ -65,9 +68,9 @@ fn run(group: u32) {
   #for i tile_quads
   weights[own * WEIGHT_PITCH + tile_quad(${i}u)] = bitcast<vec4h>(query_quad${d}_$i);
   #end
-  subgroupBarrier();
+  workgroupBarrier();
   let query$d = coopLoadT<Left>(&weights[own_weights], WEIGHT_PITCH);
-  subgroupBarrier();
+  workgroupBarrier();
   var sums$d: Sums;
 #end
   var none: Sums;
@@ -102,7 +105,7 @@ fn run(group: u32) {
       store_sums(tile, own_scores + ${k}u * T / 4u);
     }
 #end
-    subgroupBarrier();
+    workgroupBarrier();
 
     var peaks = vec4f(HIDDEN);
 #for q own_quads
@@ -121,20 +124,12 @@ fn run(group: u32) {
     for (var step = 1u; step < LANES; step *= 2u) { peak = max(peak, subgroupShuffleXor(peak, step)); }
     // Until a query has seen a key its sums are zero, and its reference is free to move.
     top = select(top, peak, top == HIDDEN);
-    if (subgroupAny(peak > top + SLACK)) {
-      let kept = exp2(top - max(top, peak));
-      top = max(top, peak);
+    var kept = 1.0;
+    if (peak > top + SLACK) {
+      kept = exp2(top - peak);
+      top = peak;
       total *= kept;
-#for d dim_tiles
-      subgroupBarrier();
-      store_sums(sums$d, own_scores);
-      subgroupBarrier();
-  #for i tile_quads
-      if (lane < T / 4u) { results[own * RESULT_PITCH + tile_quad(${i}u)] *= kept; }
-  #end
-      subgroupBarrier();
-      sums$d = coopLoadT<Sums>(&results[own_scores], RESULT_PITCH);
-#end
+      atomicStore(&rescale_at, first);
     }
 #for q own_quads
     {
@@ -143,7 +138,19 @@ fn run(group: u32) {
       weights[own * WEIGHT_PITCH + lane * ${own_quads}u + ${q}u] = vec4h(weight);
     }
 #end
-    subgroupBarrier();
+    workgroupBarrier();
+    if (atomicLoad(&rescale_at) == first) {
+#for d dim_tiles
+      store_sums(sums$d, own_scores);
+      workgroupBarrier();
+  #for i tile_quads
+      if (lane < T / 4u) { results[own * RESULT_PITCH + tile_quad(${i}u)] *= kept; }
+  #end
+      workgroupBarrier();
+      sums$d = coopLoadT<Sums>(&results[own_scores], RESULT_PITCH);
+      workgroupBarrier();
+#end
+    }
 #for k key_tiles
     {
       let left = coopLoadT<Left>(&weights[own_weights + ${k}u * T / 4u], WEIGHT_PITCH);
@@ -158,12 +165,12 @@ fn run(group: u32) {
   for (var step = 1u; step < LANES; step *= 2u) { total += subgroupShuffleXor(total, step); }
 #for d dim_tiles
   store_sums(sums$d, own_scores);
-  subgroupBarrier();
+  workgroupBarrier();
   if (first_query + own < parameters.size * GROUP) {
   #for i tile_quads
     store_quad(query, split, ${d}u * T / 4u + tile_quad(${i}u), results[own * RESULT_PITCH + tile_quad(${i}u)], top, total);
   #end
   }
-  subgroupBarrier();
+  workgroupBarrier();
 #end
 }
