@@ -26,7 +26,7 @@ class LlamaCpp(Engine):
         return self._batched_rates(model, sweep) if sweep[0].batch > 1 else self._single_rates(model, sweep)
 
     def _single_rates(self, model: Path, sweep: list[Case]) -> Figures:
-        """A GPU's clock drops while shaders compile, so short cases run again after the long ones, and the best counts."""
+        """A GPU's clock drops while shaders compile, so short cases run again after long ones. The best counts."""
 
         def twice(metric: str) -> str:
             sizes = sorted({case.tokens for case in sweep if case.metric == metric}, reverse=True)

@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "base/numbers.h"
+
 namespace weft::compile {
 namespace {
 
@@ -24,7 +26,10 @@ class Scratch {
     const auto fit = idle_.lower_bound(bytes);
     if (fit != idle_.end() && fit->first <= kMostWaste * std::max<int64_t>(bytes, 16))
       return idle_.extract(fit).mapped();
-    auto storage = std::make_shared<Storage>(gpu::allocate(bytes));
+    // Two sizes to each doubling, so that plans of slowly rising sizes do not each keep buffers of their own.
+    const int64_t rounded = round_up(bytes, std::max<int64_t>(floor_pow2(bytes) / 2, 1));
+    auto storage =
+        std::make_shared<Storage>(gpu::allocate(rounded <= gpu::capabilities().max_binding_bytes ? rounded : bytes));
     shared().push_back(storage);
     return storage;
   }

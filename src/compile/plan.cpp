@@ -18,6 +18,26 @@ std::set<Plan*>& live_plans() {
   return plans;
 }
 
+/// The most work for one submission. Drivers reset a GPU whose submission takes about two seconds.
+double most_operations() { return gpu::capabilities().info.kind == "discrete" ? 5e11 : 1e11; }
+
+/// Where a long plan's submissions end, but for the last. The first is short, so that the GPU starts while the host
+/// records the rest.
+std::vector<size_t> split_submissions(std::span<const Plan::Step> steps) {
+  constexpr double kLeastToSplit = 2.5e10;
+  double total = 0;
+  for (const Plan::Step& step : steps) total += step.variants->operations;
+  std::vector<size_t> ends;
+  double queued = 0;
+  for (size_t i = 0; total > kLeastToSplit && i + 1 < steps.size(); ++i) {
+    queued += steps[i].variants->operations;
+    if (queued < std::min(most_operations(), ends.empty() ? total / 5 : total)) continue;
+    ends.push_back(i + 1);
+    queued = 0;
+  }
+  return ends;
+}
+
 }  // namespace
 
 void Plan::Step::choose(const kernels::Variant& other) {
@@ -42,6 +62,7 @@ Plan::Plan(std::span<const graph::NodePtr> outputs, PlanOptions options) {
     step.choose(kernels::best_known(*kernel.variants));
   }
   dispatches_.resize(steps_.size());
+  submission_ends_ = split_submissions(steps_);
   for (const graph::NodePtr& output : lowered) outputs_.push_back(storages.at(buffer_owner(output.get())));
   const std::scoped_lock lock(plans_mutex);
   live_plans().insert(this);
@@ -57,7 +78,13 @@ void Plan::run() {
   for (size_t i = 0; i < steps_.size(); ++i) {
     if (!dispatches_[i]) dispatches_[i] = steps_[i].prepare();
   }
-  gpu::run(dispatches_);
+  size_t first = 0;
+  for (const size_t end : submission_ends_) {
+    gpu::run(std::span(dispatches_).subspan(first, end - first));
+    gpu::flush();
+    first = end;
+  }
+  gpu::run(std::span(dispatches_).subspan(first));
 }
 
 void Plan::choose(const kernels::Variants& variants, const kernels::Variant& variant) {

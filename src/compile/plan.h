@@ -47,6 +47,7 @@ class Plan {
 
   std::vector<Step> steps_;
   std::vector<gpu::DispatchPtr> dispatches_;  // Null where a step has yet to be prepared.
+  std::vector<size_t> submission_ends_;
   std::vector<StoragePtr> outputs_;
 };
 

@@ -114,7 +114,9 @@ VariantsPtr attention_variants(const AttentionProblem& problem) {
   const std::string name = fmt::format("attention_{} {}x{}/{}x{} splits:{} {}", options.matrices ? "matrices" : "rows",
                                        problem.rows, problem.heads, problem.kv_heads, problem.dim, options.splits,
                                        options.expected_keys > kShortKeys ? "long" : "short");
-  return search(name, [&](auto& list) { (options.matrices ? list_matrix_tilings : list_row_tilings)(problem, list); });
+  const double operations = 4.0 * problem.rows * problem.heads * problem.dim * options.expected_keys;
+  return search(name, operations,
+                [&](auto& list) { (options.matrices ? list_matrix_tilings : list_row_tilings)(problem, list); });
 }
 
 }  // namespace weft::kernels

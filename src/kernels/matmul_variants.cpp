@@ -155,10 +155,11 @@ void add_matrix_tiling(const Sizes& sizes, const MatrixTiling& tiling, std::vect
   const double idle_decoders = std::max(0.0, ratio(threads, weight_units * sizes.most_weights) - 1) * ratio(32, rows);
   const double padding = ratio(round_up(sizes.rows, rows), sizes.rows);
   const double cost =
-      on_software() ? tiling.row_tiles * tiling.column_tiles * tiling.depth / tiling.grid_depth * batch + subgroups
-                    : std::log2((1 + staging + loading + waiting + idle_decoders) * padding) +
-                          1.5 * idle_cost(workgroups) + 0.05 * doublings(subgroups, 4) +
-                          (rows > 32 ? 0.05 : 0.01) * tiling.batch + 0.05 * doublings(tiling.grid_depth, 1);
+      on_software()
+          ? ratio(tiling.row_tiles * tiling.column_tiles * tiling.depth * batch, tiling.grid_depth) + subgroups
+          : std::log2((1 + staging + loading + waiting + idle_decoders) * padding) + 1.5 * idle_cost(workgroups) +
+                0.05 * doublings(subgroups, 4) + (rows > 32 ? 0.05 : 0.01) * tiling.batch +
+                0.05 * doublings(tiling.grid_depth, 1);
   Values values{{{"template", "matmul_matrices"},
                  {"matrices", true},
                  {"threads", threads},
@@ -240,11 +241,13 @@ VariantsPtr matmul_variants(const MatmulProblem& problem) {
   constexpr std::array kNames{"matvec", "matmul_tiles", "matmul_matrices"};
   std::string name = fmt::format("{} {}x{}", kNames.at(static_cast<size_t>(problem.method)), problem.rows,
                                  problem.segments[0][0].columns);
+  double operations = 0;
   for (const auto& segment : problem.segments) {
+    operations += 2.0 * problem.rows * segment.size() * segment[0].rows * segment[0].columns;
     name += fmt::format(" {}", segment[0].rows);
     for (const graph::Packing& packing : segment) name += fmt::format(":{}", packing.format->name);
   }
-  return search(name, [&](std::vector<Variant>& list) {
+  return search(name, operations, [&](std::vector<Variant>& list) {
     const Sizes sizes(problem);
     if (problem.method == Method::kMatvec) list_matvecs(sizes, list);
     if (problem.method == Method::kTiles) list_plain_tilings(sizes, list);

@@ -16,13 +16,14 @@ int64_t full_grid() {
   return gpu::capabilities().info.kind == "discrete" ? 128 : 32;
 }
 
-VariantsPtr search(const std::string& problem, const std::function<void(std::vector<Variant>&)>& list) {
+VariantsPtr search(const std::string& problem, double operations,
+                   const std::function<void(std::vector<Variant>&)>& list) {
   static std::mutex mutex;
   static std::unordered_map<std::string, VariantsPtr> known;
   const std::scoped_lock lock(mutex);
   VariantsPtr& found = known[problem];
   if (!found) {
-    Variants variants{problem};
+    Variants variants{problem, {}, operations};
     list(variants.list);
     if (variants.list.empty()) fail<DeviceError>("{} does not fit the limits of {}", problem, current_device().name);
     std::ranges::stable_sort(variants.list, {}, &Variant::cost);

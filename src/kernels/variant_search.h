@@ -18,6 +18,7 @@ namespace weft::kernels {
 [[nodiscard]] inline double doublings(double a, double b) { return std::abs(std::log2(a / b)); }
 
 /// Lists a problem's variants once, and sorts them by cost. Throws DeviceError if there is none.
-[[nodiscard]] VariantsPtr search(const std::string& problem, const std::function<void(std::vector<Variant>&)>& list);
+[[nodiscard]] VariantsPtr search(const std::string& problem, double operations,
+                                 const std::function<void(std::vector<Variant>&)>& list);
 
 }  // namespace weft::kernels

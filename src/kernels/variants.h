@@ -20,6 +20,7 @@ struct Variant {
 struct Variants {
   std::string problem;        ///< Names it, for the tuning cache.
   std::vector<Variant> list;  ///< Best guess first.
+  double operations = 0;      ///< Roughly, for the kernels that can take long.
 };
 using VariantsPtr = std::shared_ptr<const Variants>;
 

@@ -81,7 +81,9 @@ TEST(Attention, DecodesALongContext) {
   check({.rows = 1, .heads = 7, .kv_heads = 1, .dim = 64, .length = 2500, .sharpness = 4});
 }
 // lavapipe ends a thread's loops after 65,535 turns in all, so inner loops must not count against that.
-TEST(Attention, ReachesTheEndOfAVeryLongContext) { check({.rows = 4, .heads = 4, .kv_heads = 1, .dim = 128, .length = 20000}); }
+TEST(Attention, ReachesTheEndOfAVeryLongContext) {
+  check({.rows = 4, .heads = 4, .kv_heads = 1, .dim = 128, .length = 20000});
+}
 TEST(Attention, DecodesSeveralSequences) { check({5, 8, 2, 32, 150, false}); }
 TEST(Attention, DecodesWithinAWindow) { check({3, 4, 4, 40, 200, false, 33}); }
 TEST(Attention, FillsAPrompt) { check({70, 6, 2, 64, 70}); }

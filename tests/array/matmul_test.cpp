@@ -3,6 +3,7 @@
 #include <weft/weights.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "base/encoding.h"
 #include "support/every_variant.h"
@@ -52,7 +53,8 @@ Product reference(const std::vector<float>& x, const Matrix& matrix) {
         weight_squares += weight * weight;
         x_squares += own[k] * own[k];
       }
-      const double x_error = bytes ? peak / 254 / std::sqrt(3.0) : rounding * std::sqrt(x_squares / matrix.columns);
+      const double x_error =
+          bytes ? peak / 254 / std::numbers::sqrt3 : rounding * std::sqrt(x_squares / matrix.columns);
       product.values.push_back(sum);
       product.bounds.push_back(6 * x_error * std::sqrt(weight_squares));
     }
