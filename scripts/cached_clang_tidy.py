@@ -60,7 +60,8 @@ def main() -> int:
     arguments.cache.mkdir(parents=True, exist_ok=True)
 
     commands = json.loads((build / "compile_commands.json").read_text())
-    handwritten = [entry for entry in commands if not Path(entry["file"]).is_relative_to(build)]
+    in_project = [entry for entry in commands if Path(entry["file"]).is_relative_to(ROOT)]
+    handwritten = [entry for entry in in_project if not Path(entry["file"]).is_relative_to(build)]
     version = subprocess.check_output(["clang-tidy", "--version"], text=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(lambda entry: passes(entry, build, arguments.cache, version), handwritten))

@@ -63,13 +63,22 @@ configure() {
     -DCMAKE_CXX_COMPILER_LAUNCHER="$toolchain/bin/ccache" \
     -DCMAKE_PREFIX_PATH="$toolchain" \
     -DCMAKE_LINKER_TYPE=LLD \
-    -DWEFT_CARGO_TARGET_DIR="$cargo_target"
+    -DWEFT_CARGO_TARGET_DIR="$cargo_target" "$@"
 }
 
 # build TARGET prints nothing when there is nothing to do.
 build() {
   install_environment env environment.yml
-  [[ -f build/build.ninja ]] || configure
+  [[ -f build/build.ninja ]] || configure -DWEFT_BUILD_PYTHON=OFF
   claim_cargo_target
   cmake --build --preset release --target "$1" | sed -u '/Re-checking globbed directories/d; /no work to do/d'
+}
+
+# Builds everything, with the Python package in build/python.
+build_with_python() {
+  install_environment env environment.yml
+  install_python
+  grep -qs '^WEFT_BUILD_PYTHON:BOOL=ON' build/CMakeCache.txt ||
+    configure -DWEFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$cache/venv/bin/python"
+  build all
 }

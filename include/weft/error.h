@@ -15,6 +15,16 @@ struct ShapeError : Error {
   using Error::Error;
 };
 
+/// An element type that the operation does not take.
+struct TypeError : ShapeError {
+  using ShapeError::ShapeError;
+};
+
+/// An index outside its axis.
+struct IndexError : ShapeError {
+  using ShapeError::ShapeError;
+};
+
 /// The GPU is missing, lost or out of memory, or it refused some work.
 struct DeviceError : Error {
   using Error::Error;

@@ -1,7 +1,7 @@
 // Matrices that stay in their stored format on the GPU.
 #pragma once
 
-#include <weft/array.h>
+#include <weft/indexing.h>
 #include <weft/weight_format.h>
 
 namespace weft {
@@ -28,10 +28,28 @@ class Weights {
 /// x [..., columns] times the transpose of the weights, as f32 [..., rows].
 [[nodiscard]] Array linear(const Array& x, const Weights& weights);
 
+/// Functions that quantized_matmul() applies in the product's own kernel.
+enum class Activation : uint8_t {
+  kNone,
+  kSquaredRelu,
+  kTanh,
+  kStableExp,    ///< exp(-exp(x))
+  kOppositeExp,  ///< -exp(x)
+  kSoftplus,
+  kSigmoid,
+  kSilu,
+};
+
+/// The activation of linear(), in x's type if that is a float.
+[[nodiscard]] Array quantized_matmul(const Array& x, const Weights& weights, Activation activation = Activation::kNone);
+
+/// Encodes a matrix, on the host. Throws Error for a value that the format cannot hold.
+[[nodiscard]] Weights quantize(const Array& matrix, const WeightFormat& format);
+
 /// The weights as f32 [rows, columns].
 [[nodiscard]] Array dequantize(const Weights& weights);
 
-/// Those rows of the weights, as f32 [..., columns]. An index outside them takes the nearest row.
-[[nodiscard]] Array take(const Weights& weights, const Array& indices);
+/// Those rows of the weights, as f32 [..., columns].
+[[nodiscard]] Array take(const Weights& weights, const Array& indices, Bounds bounds = Bounds::kRaise);
 
 }  // namespace weft

@@ -8,9 +8,15 @@ dependencies:
   - numpy=2.5
   - pip:
       - accelerate==1.15.0
+      - array-api-compat==1.16.0
+      - array-api-extra==0.12.0
+      - einops==0.8.2
       - gguf==0.19.0
+      - hypothesis==6.179.0
       - matplotlib==3.11.2
+      - ml-dtypes==0.7.0
       - mypy==2.5.0
+      - nanobind==3.1.0
       - nvidia-ml-py==13.620.70
       - pytest==9.2.0
       - pytest-xdist==3.9.0

@@ -4,44 +4,74 @@
 
 #include "array/checks.h"
 #include "array/program.h"
+#include "compile/buffer_pool.h"
+#include "compile/executable.h"
 
 namespace weft {
 namespace {
 
-Array source(compile::StoragePtr storage, DType dtype, Shape shape) {
-  return Array(graph::make_node(graph::Source{std::move(storage)}, dtype, std::move(shape)));
+using namespace graph;
+
+/// A longer chain of operations is submitted, so that a loop's graph stays small.
+constexpr int64_t kDeepestLazy = 128;
+
+void check_device_has(DType dtype) {
+  if (real_type(dtype) != DType::kFloat64) return;
+  const DeviceInfo& device = gpu::capabilities().info;
+  if (std::ranges::find(device.features, "f64") == device.features.end()) {
+    fail<DeviceError>("{} needs the feature f64, which {} lacks or WEFT_DISABLE names", name_of(dtype), device.name);
+  }
 }
 
-compile::Storage& storage_of(const Array& x) { return *x.node()->as<graph::Source>().storage; }
-
-std::vector<graph::NodePtr> nodes_of(std::span<const Array> arrays) {
-  std::vector<graph::NodePtr> nodes(arrays.size());
-  std::ranges::transform(arrays, nodes.begin(), &Array::node);
-  return nodes;
-}
-
-Array zeroed(Shape shape, DType dtype) {
+void check_fills(size_t bytes, DType dtype, const Shape& shape) {
   array::check_shape(shape);
-  auto storage = std::make_shared<compile::Storage>(gpu::allocate(graph::count_of(shape) * size_of(dtype)));
-  return source(std::move(storage), dtype, std::move(shape));
+  if (static_cast<int64_t>(bytes) != count_of(shape) * size_of(dtype)) {
+    fail<ShapeError>("{} bytes do not fill a {} array of shape {}", bytes, name_of(dtype), shape);
+  }
+}
+
+Array uploaded(std::span<const std::byte> bytes, DType dtype, Shape shape) {
+  check_fills(bytes.size(), dtype, shape);
+  constexpr size_t kBulk = size_t{1} << 18;
+  const gpu::BufferPtr buffer = compile::pooled_buffer(std::ssize(bytes));
+  const size_t whole = bytes.size() / 4 * 4;
+  if (whole > 0) (whole < kBulk ? gpu::write : gpu::upload)(*buffer, 0, bytes.first(whole));
+  if (whole < bytes.size()) {
+    std::array<std::byte, 4> last{};
+    std::ranges::copy(bytes.subspan(whole), last.begin());
+    gpu::write(*buffer, static_cast<int64_t>(whole), last);
+  }
+  return array::source(std::make_shared<compile::Storage>(buffer), dtype, std::move(shape));
+}
+
+/// Adds the nodes that an earlier evaluation computed and did not keep, where new work builds on them. Otherwise a loop
+/// that reads a little at each step would compute its whole history each time. What is larger than any source is left.
+void add_reused(std::vector<NodePtr>& outputs) {
+  const std::vector<NodePtr> order = topological_order(outputs);
+  int64_t largest = 0;
+  for (const NodePtr& node : order) largest = std::max(largest, node->is<Source>() ? node->size() : 0);
+  for (const NodePtr& node : order) {
+    if (node->computed_before) continue;
+    for (const NodePtr& input : node->inputs) {
+      const bool free = input->inputs.empty() || (input->is<View>() && input->input(0)->inputs.empty());
+      if (input->computed_before && !free && input->known == Known::kNow && input->size() <= largest) {
+        outputs.push_back(input);
+      }
+    }
+  }
+  for (const NodePtr& node : order) {
+    if (!node->is<Source>()) node->computed_before = true;
+  }
 }
 
 }  // namespace
 
-Array::Array(std::span<const std::byte> bytes, DType dtype, Shape shape) : Array(zeroed(std::move(shape), dtype)) {
-  if (std::ssize(bytes) != node_->bytes()) {
-    fail<ShapeError>("{} bytes do not fill a {} array of shape {}", bytes.size(), name_of(dtype), node_->shape);
-  }
-  constexpr size_t kBulk = size_t{1} << 18;
-  const gpu::Buffer& buffer = *storage_of(*this).buffer;
-  const size_t whole = bytes.size() / 4 * 4;
-  (whole < kBulk ? gpu::write : gpu::upload)(buffer, 0, bytes.first(whole));
-  if (whole < bytes.size()) {
-    std::array<std::byte, 4> last{};
-    std::ranges::copy(bytes.subspan(whole), last.begin());
-    gpu::write(buffer, static_cast<int64_t>(whole), last);
-  }
+Array::Array(NodePtr node) : node_(std::move(node)) {
+  check_device_has(node_->dtype);
+  if (node_->depth > kDeepestLazy && node_->known == Known::kNow) eval({this, 1});
 }
+
+Array::Array(std::span<const std::byte> bytes, DType dtype, Shape shape) : Array(uploaded(bytes, dtype, std::move(shape))) {}
 
 const Shape& Array::shape() const { return node_->shape; }
 int64_t Array::shape(int axis) const { return node_->shape[array::checked_axis(*this, axis)]; }
@@ -49,35 +79,31 @@ int64_t Array::size() const { return node_->size(); }
 DType Array::dtype() const { return node_->dtype; }
 
 void Array::read(DType dtype, std::span<std::byte> bytes) const {
+  check_fills(bytes.size(), dtype, shape());
   const Array converted = astype(*this, dtype);
   eval({&converted, 1});
-  gpu::finish_read(gpu::start_read(*storage_of(converted).buffer, std::ssize(bytes)), bytes);
+  gpu::finish_read(gpu::start_read(*array::storage_of(converted).buffer, std::ssize(bytes)), bytes);
 }
 
 void eval(std::span<const Array> arrays) {
-  if (std::ranges::all_of(arrays, [](const Array& x) { return x.node()->is<graph::Source>(); })) return;
-  array::Program program(arrays);
-  program.run();
-  gpu::flush();
-  for (size_t i = 0; i < arrays.size(); ++i) *arrays[i].node() = *program.output(i).node();
+  std::vector<NodePtr> outputs;
+  for (const Array& x : arrays) {
+    if (x.node()->known == Known::kAtCall) {
+      fail("the elements of an array are needed while a function is traced, and they depend on its arguments");
+    }
+    if (!x.node()->is<Source>()) outputs.push_back(x.node());
+  }
+  if (outputs.empty()) return;
+  add_reused(outputs);
+  const compile::Outline outline(outputs);
+  const std::vector<compile::StoragePtr> results = compile::executable_for(outputs, outline)->run(outline.sources);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i]->op = Source{results[i], outputs[i]->known};
+    outputs[i]->inputs.clear();
+    outputs[i]->depth = 0;
+  }
 }
 
-namespace array {
+void synchronize() { gpu::wait(); }
 
-State::State(Shape shape, DType dtype) : array_(zeroed(std::move(shape), dtype)) {}
-
-void State::grow(int64_t entries) {
-  graph::Node& node = *array_.node();
-  compile::grow(storage_of(array_), node.bytes() / node.shape[0] * entries);
-  node.shape[0] = entries;
-}
-
-const gpu::Buffer& State::buffer() const { return *storage_of(array_).buffer; }
-
-Program::Program(std::span<const Array> outputs, compile::PlanOptions options) : plan_(nodes_of(outputs), options) {
-  for (size_t i = 0; i < outputs.size(); ++i)
-    outputs_.push_back(source(plan_.output(i), outputs[i].dtype(), outputs[i].shape()));
-}
-
-}  // namespace array
 }  // namespace weft

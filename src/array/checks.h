@@ -15,6 +15,10 @@ namespace weft::array {
   return axis < 0 ? axis + rank : axis;
 }
 
+[[noreturn]] inline void refuse(std::string_view operation, DType dtype) {
+  fail<TypeError>("{} is not supported for {}", operation, name_of(dtype));
+}
+
 /// Throws ShapeError for a negative size, or more elements than a kernel can number.
 inline void check_shape(const Shape& shape) {
   double count = 1;

@@ -7,6 +7,14 @@
 
 namespace weft::array {
 
+/// An array over a buffer.
+[[nodiscard]] Array source(compile::StoragePtr storage, DType dtype, Shape shape, graph::Known known = graph::Known::kNow);
+/// An array over a new buffer of zeros, for its maker to fill.
+[[nodiscard]] Array zeroed(Shape shape, DType dtype, graph::Known known = graph::Known::kNow);
+
+[[nodiscard]] compile::Storage& storage_of(const Array& evaluated);
+[[nodiscard]] std::vector<graph::NodePtr> nodes_of(std::span<const Array> arrays);
+
 /// An array whose contents change in place. Expressions over it see its contents as of when they run.
 class State {
  public:

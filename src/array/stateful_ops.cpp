@@ -19,7 +19,7 @@ Array put(const Array& target, const Array& indices, const Array& rows) {
   Shape shape = target.shape();
   shape.at(0) = indices.size();
   const bool half = target.dtype() == DType::kFloat16;
-  if (rows.shape() != shape || (half && rows.size() / indices.size() % 4 != 0)) {
+  if (rows.shape() != shape || (size_of(target.dtype()) < 4 && rows.size() / indices.size() % 4 != 0)) {
     fail<ShapeError>("cannot put {} at {} places in {} {}", rows.shape(), indices.size(), name_of(target.dtype()),
                      target.shape());
   }

@@ -52,8 +52,8 @@ Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t colu
       pieces_.push_back({matrix, shared_source, matrix->parts.size(), (first + tile) * kTileRows, tile,
                          std::min(piece_tiles, count - tile)});
     }
-    const State words({count * tile_bytes / 4}, DType::kUint32);
-    matrix->parts.push_back({words.array().node(), {&format, count * kTileRows, padded_columns}});
+    const Array words = zeroed({count * tile_bytes / 4}, DType::kUint32);
+    matrix->parts.push_back({words.node(), {&format, count * kTileRows, padded_columns}});
   }
   return Weights(matrix);
 }

@@ -1,7 +1,9 @@
 #include <weft/ops.h>
 
 #include "array/checks.h"
+#include "array/indices.h"
 #include "array/weight_upload.h"
+#include "base/encoding.h"
 
 namespace weft {
 namespace {
@@ -38,6 +40,7 @@ Array linear(const Array& x, const Weights& weights) {
   if (x.shape(-1) != weights.columns()) {
     fail<ShapeError>("cannot multiply {} by the transpose of [{}, {}]", x.shape(), weights.rows(), weights.columns());
   }
+  if (x.dtype() > DType::kFloat32) array::refuse("a product with weights", x.dtype());
   Shape shape = x.shape();
   shape.back() = weights.rows();
   array::check_shape(shape);
@@ -45,8 +48,9 @@ Array linear(const Array& x, const Weights& weights) {
 
   const std::vector<Part>& parts = weights.matrix().parts;
   const int64_t rows = x.size() / weights.columns();
-  const Array padding = full({rows, parts[0].packing.columns - weights.columns()}, 0, x.dtype());
-  const Array padded = concat({reshape(x, {rows, -1}), padding}, 1);
+  const DType dtype = x.dtype() == DType::kFloat16 ? DType::kFloat16 : DType::kFloat32;
+  const Array padding = full({rows, parts[0].packing.columns - weights.columns()}, 0, dtype);
+  const Array padded = concat({reshape(astype(x, dtype), {rows, -1}), padding}, 1);
   std::vector<Array> products;
   products.reserve(parts.size());
   for (const auto& [words, packing] : parts) {
@@ -56,13 +60,46 @@ Array linear(const Array& x, const Weights& weights) {
   return reshape(slice(concat(products, 1), 1, 0, weights.rows()), shape);
 }
 
+Array quantized_matmul(const Array& x, const Weights& weights, Activation activation) {
+  const Array y = linear(x, weights);
+  const auto activated = [&] {
+    switch (activation) {
+      case Activation::kSquaredRelu: return square(maximum(y, 0));
+      case Activation::kTanh: return tanh(y);
+      case Activation::kStableExp: return exp(-exp(y));
+      case Activation::kOppositeExp: return -exp(y);
+      case Activation::kSoftplus: return logaddexp(y, 0);
+      case Activation::kSigmoid: return 1 / (1 + exp(-y));
+      case Activation::kSilu: return y / (1 + exp(-y));
+      case Activation::kNone: break;
+    }
+    return Array(y);
+  };
+  return astype(activated(), is_float(x.dtype()) ? x.dtype() : DType::kFloat32);
+}
+
+Weights quantize(const Array& matrix, const WeightFormat& format) {
+  if (matrix.ndim() != 2) fail<ShapeError>("only a matrix can be quantised, not the shape {}", matrix.shape());
+  const std::vector<float> values = matrix.to_vector<float>();
+  const int64_t columns = matrix.shape(1);
+  array::WeightUpload upload;
+  Weights weights = upload.add(format, matrix.shape(0), columns, [&](int64_t row, std::vector<std::byte>& bytes) {
+    bytes.resize(columns / format.block_weights * format.block_bytes);
+    encode(format, std::span(values).subspan(row * columns, columns), bytes);
+    return std::span<const std::byte>(bytes);
+  });
+  upload.finish();
+  return weights;
+}
+
 Array dequantize(const Weights& weights) {
   std::vector<Array> parts;
   for (const Part& part : weights.matrix().parts) parts.push_back(decode(part, weights.columns()));
   return slice(concat(parts, 0), 0, 0, weights.rows());
 }
 
-Array take(const Weights& weights, const Array& indices) {
+Array take(const Weights& weights, const Array& ids, Bounds bounds) {
+  const Array indices = array::checked_indices(ids, weights.rows(), bounds);
   Shape beside_rows = indices.shape();
   beside_rows.push_back(1);
   std::optional<Array> result;
@@ -70,8 +107,8 @@ Array take(const Weights& weights, const Array& indices) {
   for (const Part& part : weights.matrix().parts) {
     const Array table =
         slice(decode(part, weights.columns()), 0, 0, std::min(part.packing.rows, weights.rows() - first));
-    result = result ? where(less(reshape(indices, beside_rows), first), *result, take(table, indices - first))
-                    : take(table, indices);
+    result = result ? where(less(reshape(indices, beside_rows), first), *result, array::gather(table, indices - first))
+ : array::gather(table, indices);
     first += part.packing.rows;
   }
   return *result;

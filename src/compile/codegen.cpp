@@ -49,7 +49,7 @@ class Attempt {
   /// Picks the matmuls that the root's store slot can follow. Any others will show up as misfits.
   [[nodiscard]] Segment segment_of(const Node* root) const {
     Segment segment{root};
-    if (root->is<Attention, Sample>() || store_width(root) != 4) return segment;
+    if (root->is<Attention, Sample, Routine>() || store_width(root) != 4) return segment;
     for (const Node* heavy : fusion_.heavy_within(root)) {
       if (!heavy->is<Matmul>() || heavy->size() != stepped(root)->size() || segment.matmuls.size() == 2) continue;
       if (segment.matmuls.empty() || same_x(segment.matmuls[0], heavy)) segment.matmuls.push_back(heavy);
@@ -67,6 +67,7 @@ class Attempt {
     if (!group[0].matmuls.empty()) return fill_matmul(kernel, group);
     if (root->is<Attention>()) return fill_attention(kernel, root);
     if (root->is<Sample>()) return fill_sample(kernel, root);
+    if (root->is<Routine>()) return fill_routine(kernel, root);
     const std::vector<const Node*> heavy = fusion_.heavy_within(root);
     const auto reduction = std::ranges::find_if(heavy, &Node::is<Reduce>);
     return reduction == heavy.end() ? fill_map(kernel, root) : fill_rows(kernel, root, *reduction);

@@ -16,6 +16,9 @@ constexpr int64_t kCheapToRepeat = 16;
 constexpr int64_t kCheapToBroadcast = 64;
 constexpr int64_t kDecodeCost = 32;
 constexpr int64_t kLongestChain = 200;
+/// Each level of a stencil multiplies the places at which the levels under it are computed.
+constexpr int64_t kMostMoves = 2;
+constexpr int64_t kFunctionCost = 8;
 
 /// Whether the kernel of `node` reads this input from a buffer, and not through a slot.
 bool needs_buffer(const Node& node, size_t input) {
@@ -29,18 +32,33 @@ bool needs_buffer(const Node& node, size_t input) {
 struct Inline {
   int64_t cost = 0;
   int64_t depth = 0;
+  int64_t moves = 0;  // Nested views of computed values.
   bool has_matmul = false;
   std::vector<const Node*> buffers;
+  std::vector<uint64_t> constants;
 
   void add(const Inline& input) {
     cost = std::min(cost + input.cost, kCheapToBroadcast + 1);
     depth = std::max(depth, input.depth + 1);
     has_matmul |= input.has_matmul;
-    for (const Node* buffer : input.buffers) {
-      if (std::ranges::find(buffers, buffer) == buffers.end()) buffers.push_back(buffer);
+    moves = std::max(moves, input.moves);
+    unite(buffers, input.buffers);
+    unite(constants, input.constants);
+  }
+
+  template <class T>
+  static void unite(std::vector<T>& set, const std::vector<T>& more) {
+    for (const T& item : more) {
+      if (std::ranges::find(set, item) == set.end()) set.push_back(item);
     }
   }
 };
+
+int64_t own_cost(const Node& node) {
+  if (node.is<Decode>()) return kDecodeCost;
+  if (node.is<Function>()) return node.as<Function>().elementary ? kFunctionCost : 1;
+  return node.is<Map, Gather, Concat>() ? 1 : 0;
+}
 
 }  // namespace
 
@@ -52,7 +70,7 @@ const Node* buffer_owner(const Node* node) {
 Fusion::Fusion(std::span<const NodePtr> order, const NodeSet& required) {
   for (const Node* node : required) store(node);
   for (const NodePtr& node : order) {
-    if (node->is<Source, Scatter, Attention, Sample>()) store(node.get());
+    if (node->is<Source, Scatter, Routine, Attention, Sample>()) store(node.get());
     for (size_t i = 0; i < node->inputs.size(); ++i) {
       if (needs_buffer(*node, i)) store(node->input(i));
     }
@@ -93,11 +111,18 @@ void Fusion::settle(std::span<const NodePtr> order, const NodeSet& shared) {
     const Node* base = under_reshapes(input);
     return stored(base) ? Inline{.buffers = {base}} : known.at(base);
   };
+  // A program's graph is written with its kernels in mind, and compiled once, so some limits leave it out.
+  const auto moves_values = [&](const Node& node) {
+    return node.known != Known::kAtRun && node.is<View, Gather, Routine>() && !is_reshape(node) &&
+           as_input(node.input(0)).cost > 0 && !node.input(0)->is<View>();
+  };
   const auto measure = [&](const Node& node) {
-    Inline own{.cost = node.is<Decode>() ? kDecodeCost : node.is<Map, Gather, Concat>() ? 1 : 0};
+    Inline own{.cost = own_cost(node)};
+    if (node.is<Constant>()) own.constants = {node.as<Constant>().bits};
     if (node.is<Matmul>()) return Inline{.has_matmul = true};
     for (const NodePtr& input : node.inputs) own.add(as_input(input.get()));
-    if (node.is<Reduce>()) own.cost = 0;
+    if (moves_values(node)) ++own.moves;
+    if (node.is<Reduce>()) own.cost = own.moves = 0;
     return own;
   };
 
@@ -106,15 +131,19 @@ void Fusion::settle(std::span<const NodePtr> order, const NodeSet& shared) {
     const bool spreads = node->is<View>() && node->size() > node->input(0)->size();
     for (const NodePtr& input : node->inputs) {
       const Inline inside = as_input(input.get());
-      const bool follows = !spreads && node->is<Map, View, Scatter>();
+      const bool follows = !spreads && node->is<Map, Function, View, Scatter>();
       if ((inside.has_matmul && !follows) || (spreads && inside.cost > kCheapToBroadcast) ||
-          inside.depth > kLongestChain) {
+          inside.depth > kLongestChain || (inside.moves >= kMostMoves && moves_values(*node))) {
         store(input.get());
       }
     }
     Inline own = measure(*node);
     for (size_t i = 0; i < node->inputs.size() && own.buffers.size() > most_buffers; ++i) {
       if (as_input(node->input(i)).buffers.size() > 1) store(node->input(i));
+      own = measure(*node);
+    }
+    for (size_t i = 0; i < node->inputs.size() && own.constants.size() > kMostConstants; ++i) {
+      if (node->known != Known::kAtRun && as_input(node->input(i)).constants.size() > 1) store(node->input(i));
       own = measure(*node);
     }
     if (shared.contains(node.get()) && !own.has_matmul && own.cost <= kCheapToRepeat) stored_.erase(node.get());

@@ -9,6 +9,9 @@ namespace weft::compile {
 
 using NodeSet = std::unordered_set<const graph::Node*>;
 
+/// The words of constants that a kernel takes as data. Any more are compiled in.
+inline constexpr size_t kMostConstants = 12;
+
 /// The node whose buffer holds this stored node: under any reshapes, and the target of any write in place.
 [[nodiscard]] const graph::Node* buffer_owner(const graph::Node* node);
 

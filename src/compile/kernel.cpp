@@ -13,10 +13,12 @@ namespace {
 /// Where the constants start in wgsl/parts/kernel.wgsl's Parameters.
 constexpr size_t kFirstConstant = 4;
 
+std::string parameter(size_t index) { return fmt::format("parameters.{}.{}", "abc"[index / 4], "xyzw"[index % 4]); }
+
 std::string element_type(DType dtype, int width) {
-  if (dtype == DType::kFloat16) return "vec2u";
-  const std::string_view scalar = dtype == DType::kBool ? "u32" : value_type(dtype);
-  return width == 1 ? std::string(scalar) : fmt::format("vec4<{}>", scalar);
+  if (size_of(dtype) < 4) return size_of(dtype) == 1 ? "u32" : "vec2u";
+  const std::string_view scalar = value_type(dtype);
+  return width == 1 || size_of(dtype) > 4 ? std::string(scalar) : fmt::format("vec4<{}>", scalar);
 }
 
 }  // namespace
@@ -52,14 +54,28 @@ std::string KernelBuilder::decoder(const graph::Node& decode) {
   return name;
 }
 
-std::string KernelBuilder::constant(uint32_t bits, DType dtype) {
+std::string KernelBuilder::argument(uint32_t word) {
+  if (constants_.size() == kMostConstants) return fmt::format("({}u | parameters.zero)", word);
+  constants_.push_back(word);
+  return parameter(constants_.size() - 1);
+}
+
+std::string KernelBuilder::constant_word(uint32_t bits) {
   const size_t index = std::ranges::find(constants_, bits) - constants_.begin();
-  std::string word = fmt::format("({}u | parameters.zero)", bits);
-  if (kFirstConstant + index < kernel_.parameters.size()) {
-    if (index == constants_.size()) constants_.push_back(bits);
-    word = fmt::format("parameters.{}.{}", "abc"[index / 4], "xyzw"[index % 4]);
-  }
-  return dtype == DType::kBool ? word + " != 0u" : fmt::format("bitcast<{}>({})", value_type(dtype), word);
+  return index < constants_.size() ? parameter(index) : argument(bits);
+}
+
+std::string KernelBuilder::constant(uint64_t bits, DType dtype) {
+  if (is_complex(dtype)) return fmt::format("{}({})", value_type(dtype), constant(0, real_type(dtype)));
+  std::string words = constant_word(bits);
+  if (size_of(dtype) == 8) words = fmt::format("vec2u({}, {})", words, constant_word(bits >> 32));
+  return dtype == DType::kBool ? words + " != 0u" : fmt::format("bitcast<{}>({})", value_type(dtype), words);
+}
+
+void KernelBuilder::include_math(std::string_view library, DType dtype) {
+  if (library == "elementary") include_math("float", dtype);
+  if (library == "elementary" || (library == "long" && dtype == DType::kInt64)) include_math("long", DType::kUint64);
+  if (libraries_.emplace(library, type_suffix(dtype)).second) values.lists["math"].push_back(math_values(library, dtype));
 }
 
 bool KernelBuilder::fits() const { return std::ssize(kernel_.buffers) <= gpu::capabilities().max_bindings; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "compile/fusion.h"
 #include "kernels/pipelines.h"
@@ -20,7 +21,8 @@ class KernelBuilder {
  public:
   explicit KernelBuilder(const Fusion& fusion) : fusion(fusion) {}
 
-  /// Binds a stored node, and returns the binding's name. Its elements are quads, but for a write with `width` 1.
+  /// Binds a stored node, and returns the binding's name. Its elements are quads, but for a write with `width` 1
+  /// and for types of more than 4 bytes.
   std::string read(const graph::Node* node);
   std::string write(const graph::Node* node, int width = 4);
   /// Binds a stored node as vectors of 16 bytes.
@@ -30,7 +32,12 @@ class KernelBuilder {
 
   /// An expression with a Constant node's value. It is passed as data, so that it may be infinite, and may differ
   /// between users of one pipeline.
-  std::string constant(uint32_t bits, DType dtype);
+  std::string constant(uint64_t bits, DType dtype);
+  /// The same for a word that has a place of its own, so that its value never changes the shader.
+  std::string argument(uint32_t word);
+
+  /// Includes a file of wgsl/math, for the type that holds `dtype`.
+  void include_math(std::string_view library, DType dtype);
 
   void define(const std::string& function) { functions_ += function; }
   [[nodiscard]] bool fits() const;
@@ -43,11 +50,13 @@ class KernelBuilder {
   std::vector<const graph::Node*> misfits;
 
  private:
+  std::string constant_word(uint32_t bits);
   std::string bind(const graph::Node* node, bool writable, const std::string& element);
 
   Kernel kernel_;
   std::map<std::pair<const graph::Node*, std::string>, std::string> names_;
   std::map<const graph::Node*, std::string> decoders_;
+  std::set<std::pair<std::string_view, std::string_view>> libraries_;
   std::vector<uint32_t> constants_;
   std::string bindings_, functions_;
 };

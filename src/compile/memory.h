@@ -1,6 +1,7 @@
 // The fourth pass: gives stored nodes their buffers.
 #pragma once
 
+#include <optional>
 #include <unordered_map>
 
 #include "compile/kernel.h"
@@ -10,6 +11,7 @@ namespace weft::compile {
 /// An array's place on the GPU. The buffer may be replaced by a larger one (see grow() in plan.h).
 struct Storage {
   gpu::BufferPtr buffer;
+  std::optional<std::pair<int64_t, int64_t>> range;  ///< The least and greatest element, once used as indices.
 };
 using StoragePtr = std::shared_ptr<Storage>;
 

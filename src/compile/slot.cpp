@@ -18,6 +18,24 @@ namespace {
 /// Every name that a slot makes starts with this, and nothing else in an index has it.
 constexpr char kNameMark = 'V';
 
+/// A longer index gets a name, since each view that it passes through may repeat its text.
+constexpr size_t kLongestIndex = 400;
+
+/// Four values, as the vector or the words in which they are stored.
+std::string packed(DType dtype, const std::vector<std::string>& parts) {
+  const std::string quad = fmt::format("vec4({})", fmt::join(parts, ", "));
+  if (size_of(dtype) == 4) return quad;
+  if (size_of(dtype) == 1) return fmt::format("dot(vec4u({}) & vec4u(255u), vec4u(1u, 256u, 65536u, 16777216u))", quad);
+  const auto word = [&](const std::string& low, const std::string& high) {
+    if (dtype == DType::kFloat16) return fmt::format("pack2x16float(vec2({}, {}))", low, high);
+    if (dtype == DType::kBfloat16) {
+      return fmt::format("(bitcast<u32>({}) >> 16u) | (bitcast<u32>({}) & 0xffff0000u)", low, high);
+    }
+    return fmt::format("(u32({}) & 0xffffu) | (u32({}) << 16u)", low, high);
+  };
+  return fmt::format("vec2({}, {})", word(parts[0], parts[1]), word(parts[2], parts[3]));
+}
+
 }  // namespace
 
 std::string Slot::name(const std::string& expression, bool early) {
@@ -31,8 +49,12 @@ std::string Slot::name(const std::string& expression, bool early) {
 
 std::string Slot::value(const Node* node, const Index& element) {
   if (kernel_.fusion.stored(node)) return load(node, element);
-  std::string& found = values_[{node, element.text()}];
-  if (found.empty()) found = compute(node, element);
+  const std::string text = element.text();
+  std::string& found = values_[{node, text}];
+  if (found.empty()) {
+    const bool shorten = text.size() > kLongestIndex && node->known != Known::kAtRun;
+    found = compute(node, shorten ? Index::variable(name(text), node->size()) : element);
+  }
   return found;
 }
 
@@ -42,20 +64,26 @@ std::string Slot::quad(const Node* node, const Index& first) {
   return fmt::format("vec4({})", fmt::join(parts, ", "));
 }
 
+std::string Slot::unpack(DType dtype, const std::string& words, const Index& lane) {
+  if (dtype == DType::kFloat16) {
+    return name(fmt::format("vec4f(unpack2x16float({0}.x), unpack2x16float({0}.y))", words)) + "[" + lane.text() + "]";
+  }
+  const int64_t bits = 8 * size_of(dtype);
+  const std::string word = bits == 8 ? words : fmt::format("{}[{}]", words, (lane / 2).text());
+  const std::string field = fmt::format("extractBits(bitcast<{}>({}), {}, {}u)", is_integer(dtype) ? value_type(dtype) : "u32",
+                                        word, (lane % (32 / bits) * bits).text(), bits);
+  if (dtype == DType::kBfloat16) return name(fmt::format("bitcast<f32>({} << 16u)", field));
+  return name(dtype == DType::kBool ? field + " != 0u" : field);
+}
+
 std::string Slot::load(const Node* node, const Index& element) {
+  const bool early = element.text().find(kNameMark) == std::string::npos;
+  if (size_of(node->dtype) > 4) return name(kernel_.read(node) + "[" + element.text() + "]", early);
   const std::string vector = kernel_.read(node) + "[" + (element / 4).text() + "]";
   const Index lane = element % 4;
-  const bool early = element.text().find(kNameMark) == std::string::npos;
-  std::string result;
-  if (node->dtype == DType::kFloat16) {
-    const std::string words = name(vector, early);
-    result =
-        name(fmt::format("vec4f(unpack2x16float({0}.x), unpack2x16float({0}.y))", words)) + "[" + lane.text() + "]";
-  } else {
-    result = lane.constant() ? name(vector, early) + "." + "xyzw"[*lane.constant()]
-                             : name(vector + "[" + lane.text() + "]", early);
-  }
-  return node->dtype == DType::kBool ? name(result + " != 0u") : result;
+  if (size_of(node->dtype) < 4) return unpack(node->dtype, name(vector, early), lane);
+  return lane.constant() ? name(vector, early) + "." + "xyzw"[*lane.constant()]
+                         : name(vector + "[" + lane.text() + "]", early);
 }
 
 std::string Slot::compute(const Node* node, const Index& element) {
@@ -70,7 +98,7 @@ std::string Slot::compute(const Node* node, const Index& element) {
   std::vector<std::string> inputs;
   inputs.reserve(node->inputs.size());
   for (const NodePtr& input : node->inputs) inputs.push_back(value(input.get(), element));
-  return name(map_expression(*node, inputs));
+  return name(map_expression(kernel_, *node, inputs));
 }
 
 // Reads every part that may hold the element, each at its nearest place, and selects.
@@ -132,6 +160,7 @@ std::string Slot::reduction(const Node* node, const Index& element) {
     kernel_.define(fmt::format(
         "var<private> {0}_result: array<{1}, {2}>;\nfn {0}_term(row: u32, step: u32) -> {1} {{\n{3}return {4};\n}}\n",
         own, value_type(node->dtype), reductions_->kept_rows, term.code(), total));
+    if (size_of(node->dtype) == 8) include_arithmetic(kernel_, node->dtype);
     kernel_.values.lists["reductions"].push_back(reduction_values(own, node->as<Reduce>(), node->dtype));
     kernel_.values.texts["row_steps"] = reductions_->length / width;
     folded.push_back(node);
@@ -159,13 +188,8 @@ void Slot::store(const Node* root, const Index& first, int width, int count) {
   for (int i = 0; i < width; ++i) {
     const Index element = first + std::min(i, count - 1);
     parts[i] = scatter ? value(root->input(2), element) : compute(root, element);
-    if (root->dtype == DType::kBool) parts[i] = fmt::format("u32({})", parts[i]);
   }
-  std::string stored = width == 1 ? parts[0] : fmt::format("vec4({})", fmt::join(parts, ", "));
-  if (root->dtype == DType::kFloat16) {
-    stored = fmt::format("vec2(pack2x16float(vec2({}, {})), pack2x16float(vec2({}, {})))", parts[0], parts[1], parts[2],
-                         parts[3]);
-  }
+  const std::string stored = width == 1 ? parts[0] : packed(root->dtype, parts);
   const std::string buffer = kernel_.write(root, width);
   if (!scatter) {
     rest_ += fmt::format("{}[{}] = {};\n", buffer, (first / width).text(), stored);

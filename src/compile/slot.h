@@ -47,6 +47,7 @@ class Slot {
 
  private:
   std::string name(const std::string& expression, bool early = false);
+  std::string unpack(DType dtype, const std::string& words, const graph::Index& lane);
   std::string load(const graph::Node* node, const graph::Index& element);
   std::string compute(const graph::Node* node, const graph::Index& element);
   std::string concat(const graph::Node* node, const graph::Index& element);

@@ -18,6 +18,7 @@ struct Launch {
 
 /// 4 where the root can be written a quad at a time, else 1.
 [[nodiscard]] inline int store_width(const graph::Node* root) {
+  if (size_of(root->dtype) > 4) return 1;
   return root->is<graph::Scatter>() && root->size() / root->shape[0] % 4 != 0 ? 1 : 4;
 }
 
@@ -30,6 +31,7 @@ struct Segment {
 Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments);
 Launch fill_map(KernelBuilder& kernel, const graph::Node* root);
 Launch fill_rows(KernelBuilder& kernel, const graph::Node* root, const graph::Node* reduction);
+Launch fill_routine(KernelBuilder& kernel, const graph::Node* root);
 Launch fill_attention(KernelBuilder& kernel, const graph::Node* root);
 Launch fill_sample(KernelBuilder& kernel, const graph::Node* root);
 

@@ -28,6 +28,8 @@ struct Shader {
   std::string name;
   std::string wgsl;            ///< The entry point is `main`.
   std::vector<bool> writable;  ///< For each storage binding.
+  /// Not weft's own. It is always checked, and if it is invalid prepare() throws Error and the device carries on.
+  bool foreign = false;
 };
 
 /// Opens the best adapter if none is open yet.

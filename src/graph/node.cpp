@@ -1,18 +1,30 @@
 #include "graph/node.h"
 
-#include <array>
+#include <algorithm>
 #include <functional>
 #include <numeric>
 #include <unordered_set>
 
-namespace weft {
+namespace weft::graph {
 
-std::string_view name_of(DType dtype) {
-  constexpr std::array kNames{"bool", "uint32", "int32", "float16", "float32"};
-  return kNames.at(static_cast<size_t>(dtype));
+Node::Node(Op op, DType dtype, Shape shape, std::vector<NodePtr> inputs)
+    : op(std::move(op)), dtype(dtype), shape(std::move(shape)), inputs(std::move(inputs)) {
+  if (const auto* source = std::get_if<Source>(&this->op)) known = source->known;
+  for (const NodePtr& input : this->inputs) {
+    known = std::max(known, input->known);
+    depth = std::max(depth, input->depth + 1);
+  }
 }
 
-namespace graph {
+Node::~Node() {
+  while (!inputs.empty()) {
+    const NodePtr last = std::move(inputs.back());
+    inputs.pop_back();
+    if (last.use_count() > 1) continue;
+    std::ranges::move(last->inputs, std::back_inserter(inputs));
+    last->inputs.clear();
+  }
+}
 
 int64_t count_of(std::span<const int64_t> shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
@@ -43,5 +55,4 @@ std::vector<NodePtr> topological_order(std::span<const NodePtr> outputs) {
   return order;
 }
 
-}  // namespace graph
-}  // namespace weft
+}  // namespace weft::graph

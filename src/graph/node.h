@@ -4,6 +4,7 @@
 #include <weft/dtype.h>
 #include <weft/weight_format.h>
 
+#include <array>
 #include <memory>
 #include <span>
 #include <variant>
@@ -17,14 +18,22 @@ namespace weft::graph {
 struct Node;
 using NodePtr = std::shared_ptr<Node>;
 
+/// When a node's elements can be known. A node takes the latest of its inputs'.
+enum class Known : uint8_t {
+  kNow,
+  kAtCall,  ///< They follow from the arguments of a function that is being traced.
+  kAtRun,   ///< They follow from an array that changes between runs of a program.
+};
+
 /// Elements that are already on the GPU.
 struct Source {
   std::shared_ptr<compile::Storage> storage;
+  Known known = Known::kNow;
 };
 
-/// The same value everywhere, as the bits of an f32 or of a 32-bit integer.
+/// The same value everywhere, as the bits of the type that holds it in a kernel. A complex one is 0.
 struct Constant {
-  uint32_t bits;
+  uint64_t bits;
 };
 
 /// Each element is its own number.
@@ -38,21 +47,36 @@ enum class Map : uint8_t {
   kAbs,
   kExp,
   kExp2,
-  kLog,
   kSqrt,
   kRsqrt,
-  kSin,
+  kSin,  ///< This and the next are accurate from -π to π.
   kCos,
-  kTanh,
+  kFloor,
+  kCeil,
+  kTrunc,
+  kRound,
+  kNot,
+  kReal,
+  kImag,
+  kComplex,
+  kAnd,
+  kOr,
+  kXor,
   kAdd,
   kSubtract,
   kMultiply,
   kDivide,
-  kMaximum,
+  kMaximum,  ///< This and the next may drop a NaN.
   kMinimum,
   kEqual,
   kLess,
   kWhere,
+};
+
+/// A map that kernels/wgsl/math defines, for the type of its first input.
+struct Function {
+  std::string_view name;
+  bool elementary = false;  ///< It is in math/elementary.wgsl.
 };
 
 /// Element `[i, j, …]` is the input's element number `offset + i * strides[0] + j * strides[1] + …`.
@@ -73,7 +97,22 @@ struct Gather {};
 struct Scatter {};
 
 /// Over the last axis, which keeps a size of 1.
-enum class Reduce : uint8_t { kSum, kMax, kMin };
+enum class Reduce : uint8_t { kSum, kMax, kMin, kProduct };
+
+/// A reduction gives each thread a row of its own, if rows are this short and their elements this far apart.
+inline constexpr int64_t kLongestColumn = 128;
+inline constexpr int64_t kNarrowestColumns = 8;
+
+/// A template that reads any element of its inputs through load slots, and writes single elements of 4 bytes or more.
+/// Its file under kernels/wgsl describes the inputs and the arguments.
+struct Routine {
+  static constexpr int64_t kThreads = 256;
+  std::string_view name;
+  int64_t workgroups;
+  std::array<int64_t, 4> arguments;  ///< Passed as data.
+  int64_t tile = 1;                  ///< Compiled in.
+  Reduce combine = Reduce::kSum;
+};
 
 /// A matrix of weights in the GPU's layout (kernels/packing.h).
 struct Packing {
@@ -115,8 +154,8 @@ struct Attention {
 /// seeds [rows]; and places in the target [rows]. Writes a token in place for each row, or -1 if a logit is not finite.
 struct Sample {};
 
-using Op =
-    std::variant<Source, Constant, Iota, Map, View, Concat, Gather, Scatter, Reduce, Decode, Matmul, Attention, Sample>;
+using Op = std::variant<Source, Constant, Iota, Map, Function, View, Concat, Gather, Scatter, Reduce, Routine, Decode,
+                        Matmul, Attention, Sample>;
 
 [[nodiscard]] int64_t count_of(std::span<const int64_t> shape);
 
@@ -125,6 +164,15 @@ struct Node {
   DType dtype;
   Shape shape;
   std::vector<NodePtr> inputs;
+  Known known = Known::kNow;
+  int64_t depth = 0;  ///< The longest chain of operations behind it, at most.
+  bool computed_before = false;
+
+  Node(Op op, DType dtype, Shape shape, std::vector<NodePtr> inputs);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  /// Frees a chain of any length without recursion.
+  ~Node();
 
   template <class... Ops>
   [[nodiscard]] bool is() const {

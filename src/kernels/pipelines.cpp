@@ -7,10 +7,11 @@
 #include <unordered_map>
 
 namespace weft::kernels {
+namespace {
 
-gpu::PipelinePtr pipeline(const std::string& name, const Variant& variant, const Slots& slots) {
+Values device_values(const Variant& variant, const Slots& slots) {
   const gpu::Capabilities& caps = gpu::capabilities();
-  const Values device{{
+  return {{
       {"immediates", caps.immediates},
       {"subgroup_min", caps.subgroup_min},
       {"subgroup_max", caps.subgroup_max},
@@ -19,13 +20,23 @@ gpu::PipelinePtr pipeline(const std::string& name, const Variant& variant, const
       {"folded_grid", variant.workgroups > gpu::kGridWidth},
       {"grid_width", gpu::kGridWidth},
   }};
+}
+
+}  // namespace
+
+std::string wgsl_of(const Variant& variant, const Slots& slots) {
+  const Values device = device_values(variant, slots);
+  return expand("#include parts/kernel", {&device, &variant.values, &slots.values});
+}
+
+gpu::PipelinePtr pipeline(const std::string& name, const Variant& variant, const Slots& slots) {
   static std::mutex mutex;
   static auto& known = *new std::unordered_map<std::string, gpu::PipelinePtr>;  // Not freed, like the device.
   const std::scoped_lock lock(mutex);
-  gpu::PipelinePtr& found = known[device.key() + variant.values.key() + slots.values.key()];
+  gpu::PipelinePtr& found = known[device_values(variant, slots).key() + variant.values.key() + slots.values.key()];
   if (found) return found;
 
-  std::string wgsl = expand("#include parts/kernel", {&device, &variant.values, &slots.values});
+  std::string wgsl = wgsl_of(variant, slots);
   if (const char* folder = std::getenv("WEFT_DUMP_WGSL")) {
     std::ofstream(std::filesystem::path(folder) / (std::to_string(known.size()) + ".wgsl")) << "// " << name << '\n'
                                                                                             << wgsl;

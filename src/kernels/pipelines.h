@@ -12,6 +12,8 @@ struct Slots {
   std::vector<bool> writable;
 };
 
+[[nodiscard]] std::string wgsl_of(const Variant& variant, const Slots& slots);
+
 /// The pipeline of a variant with these slots. A new one starts compiling on another thread.
 [[nodiscard]] gpu::PipelinePtr pipeline(const std::string& name, const Variant& variant, const Slots& slots);
 

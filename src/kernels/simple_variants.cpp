@@ -31,6 +31,10 @@ VariantsPtr row_variants(int64_t rows, int64_t steps) {
   return only("rows", threads, ceil_div(rows, threads / team), {{{"team", team}}});
 }
 
+VariantsPtr routine_variants(const graph::Routine& routine) {
+  return only(std::string(routine.name).c_str(), graph::Routine::kThreads, routine.workgroups, {{{"tile", routine.tile}}});
+}
+
 VariantsPtr sample_variants(int64_t rows, int64_t quads) {
   return only("sample", std::clamp<int64_t>(ceil_pow2(quads / 8), 64, widest_workgroup()), rows);
 }

@@ -72,7 +72,7 @@ Array Rope::operator()(const Array& x, const Array& positions) const {
   // The integer product wraps once a turn, so the angle stays exact and within ±π, where sin and cos are accurate.
   const Array angles = (reshape(positions, {-1, 1, 1}) * turns_) * (kTurn * 0x1p-32);
   const Array partners = reshape(flip(reshape(x, {-1, 2}), 1), x.shape());
-  const Array rotated = x * cos(angles) + partners * sin(angles);
+  const Array rotated = x * cos_within_pi(angles) + partners * sin_within_pi(angles);
   return gain_ == 1 ? rotated : rotated * gain_;
 }
 

@@ -24,6 +24,7 @@ enum {
 };
 
 enum { WEFT_BUFFER_STORAGE, WEFT_BUFFER_UPLOAD, WEFT_BUFFER_READBACK, WEFT_BUFFER_UNIFORM, WEFT_BUFFER_QUERY };
+enum { WEFT_REFUSAL_BYTES = 4096 };
 enum { WEFT_BINDING_READ, WEFT_BINDING_WRITE, WEFT_BINDING_UNIFORM };
 
 typedef struct {
@@ -54,9 +55,10 @@ void weft_gpu_release(WeftObject* object);
 
 /* Null, and no lasting error, when memory runs out. Upload buffers start mapped. */
 WeftObject* weft_gpu_buffer(const WeftGpu* gpu, uint64_t bytes, uint32_t kind);
-/* With `checked`, array accesses and loops are bounded. */
+/* With `checked`, array accesses and loops are bounded. With `refusal`, which has WEFT_REFUSAL_BYTES, an invalid shader
+   gives null and a message there, and no lasting error. */
 WeftObject* weft_gpu_pipeline(const WeftGpu* gpu, const char* name, const char* wgsl, const uint32_t* bindings,
-                              size_t count, uint32_t immediate_bytes, bool checked);
+                              size_t count, uint32_t immediate_bytes, bool checked, char* refusal);
 WeftObject* weft_gpu_bind_group(const WeftGpu* gpu, const WeftObject* pipeline, const WeftObject* const* buffers,
                                 size_t count);
 WeftObject* weft_gpu_query_set(const WeftGpu* gpu, uint32_t count);

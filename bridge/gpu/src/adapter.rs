@@ -38,7 +38,7 @@ pub struct Adapter {
     memory_bytes: u64,
 }
 
-fn c_text<const N: usize>(text: &str) -> [u8; N] {
+pub(crate) fn c_text<const N: usize>(text: &str) -> [u8; N] {
     std::array::from_fn(|i| text.as_bytes().get(i).filter(|_| i + 1 < N).copied().unwrap_or(0))
 }
 

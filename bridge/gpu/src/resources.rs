@@ -1,5 +1,6 @@
 //! Creates buffers, pipelines, bind groups and query sets.
 
+use crate::adapter::c_text;
 use crate::{Gpu, Object, slice};
 use std::ffi::{CStr, c_char};
 use wgpu::{BufferBindingType, BufferUsages as Usage};
@@ -38,9 +39,14 @@ pub unsafe extern "C" fn weft_gpu_pipeline(
     count: usize,
     immediate_size: u32,
     checked: bool,
+    refusal: Option<&mut [u8; 4096]>,
 ) -> Option<Box<Object>> {
     let (name, wgsl, bindings) = unsafe { (CStr::from_ptr(name), CStr::from_ptr(wgsl), slice(bindings, count)) };
     gpu.with(|device, _| {
+        let filters = [wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::Validation];
+        let scopes = refusal.is_some().then(|| filters.map(|filter| device.push_error_scope(filter)));
+        // Every buffer has this much, so a foreign shader that needs more is refused now, and not when it runs.
+        let min_binding_size = wgpu::BufferSize::new(16).filter(|_| refusal.is_some());
         let label = Some(name.to_str()?);
         let source = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.to_str()?.into()) };
         let checks =
@@ -53,14 +59,14 @@ pub unsafe extern "C" fn weft_gpu_pipeline(
             ty: wgpu::BindingType::Buffer {
                 ty: BINDING_KINDS[kind as usize],
                 has_dynamic_offset: false,
-                min_binding_size: None,
+                min_binding_size,
             },
             count: None,
         };
         let entries: Vec<_> = (0..).zip(bindings).map(entry).collect();
         let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
         let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&group)], immediate_size };
-        Ok(Object::new(device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: Some(&device.create_pipeline_layout(&layout)),
             module: &module,
@@ -70,7 +76,14 @@ pub unsafe extern "C" fn weft_gpu_pipeline(
                 ..Default::default()
             },
             cache: None,
-        })))
+        });
+        let errors: Vec<_> =
+            scopes.into_iter().flatten().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+        if let (Some(error), Some(refusal)) = (errors.first(), refusal) {
+            *refusal = c_text(&error.to_string());
+            return Ok(None);
+        }
+        Ok(Object::new(pipeline))
     })
 }
 

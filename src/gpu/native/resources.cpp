@@ -49,8 +49,11 @@ PipelinePtr compile(Shader shader) {
     for (const bool writable : shader.writable) bindings.push_back(writable ? WEFT_BINDING_WRITE : WEFT_BINDING_READ);
     const bool immediates = device.capabilities.immediates;
     if (!immediates) bindings.push_back(WEFT_BINDING_UNIFORM);
-    return device.adopt(weft_gpu_pipeline(device.gpu, shader.name.c_str(), shader.wgsl.c_str(), bindings.data(),
-                                          bindings.size(), immediates ? sizeof(Parameters) : 0, checked));
+    std::array<char, WEFT_REFUSAL_BYTES> refusal{};
+    Object object = device.adopt(weft_gpu_pipeline(device.gpu, shader.name.c_str(), shader.wgsl.c_str(), bindings.data(),
+                                          bindings.size(), immediates ? sizeof(Parameters) : 0, checked || shader.foreign, shader.foreign ? refusal.data() : nullptr));
+    if (!object) throw Error(refusal.data());
+    return object;
   });
   return pipeline;
 }

@@ -24,6 +24,9 @@ var<private> subgroup_lane: u32;
 var<private> subgroup_size: u32;
 #end
 
+#each math
+  #include math/$library
+#end
 #each decoded
   #include parts/weights
 #end

@@ -2,7 +2,19 @@
 // declares `team_scratch: array<u32, THREADS>`. The whole workgroup must call it.
 fn ${name}_pair(a: $type, b: $type) -> $type { return $combine; }
 
-#if subgroup_min
+// Gives this thread the value of another, a word at a time.
+fn ${name}_from(own: $type, other: u32) -> $type {
+  var words: vec2u;
+#for i words
+  team_scratch[thread] = vec2u($to_words(own))[$i];
+  workgroupBarrier();
+  words[$i] = team_scratch[other];
+  workgroupBarrier();
+#end
+  return $from_words($joined_words);
+}
+
+#if by_subgroups
 fn ${name}_lanes(own: $type, lanes: u32) -> $type {
   var value = own;
   for (var step = lanes / 2u; step > 0u; step /= 2u) { value = ${name}_pair(value, subgroupShuffleXor(value, step)); }
@@ -12,7 +24,7 @@ fn ${name}_lanes(own: $type, lanes: u32) -> $type {
 
 fn $name(own: $type) -> $type {
   if (TEAM == 1u) { return own; }
-#if subgroup_min
+#if by_subgroups
   if (TEAM <= ${subgroup_min}u) { return ${name}_lanes(own, TEAM); }
   // Shuffles are quicker than the built-in reductions, which check for idle lanes.
   if (TEAM == THREADS && ${subgroup_min}u == ${subgroup_max}u && THREADS <= ${subgroup_min}u * ${subgroup_min}u) {
@@ -37,11 +49,6 @@ fn $name(own: $type) -> $type {
   }
 #end
   var value = own;
-  for (var step = TEAM / 2u; step > 0u; step /= 2u) {
-    team_scratch[thread] = bitcast<u32>(value);
-    workgroupBarrier();
-    value = ${name}_pair(value, bitcast<$type>(team_scratch[thread ^ step]));
-    workgroupBarrier();
-  }
+  for (var step = TEAM / 2u; step > 0u; step /= 2u) { value = ${name}_pair(value, ${name}_from(value, thread ^ step)); }
   return value;
 }

@@ -1,0 +1,69 @@
+// Language models. The package lets one thread at a time call each.
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+#include <weft/model.h>
+
+#include "bind.h"
+
+namespace weft::python {
+namespace {
+
+using Ids = std::vector<int32_t>;
+
+void bind_settings(nb::module_& module) {
+  nb::class_<Sampling>(module, "Sampling")
+      .def_rw("temperature", &Sampling::temperature)
+      .def_rw("top_k", &Sampling::top_k)
+      .def_rw("top_p", &Sampling::top_p)
+      .def_rw("min_p", &Sampling::min_p)
+      .def_rw("repeat_penalty", &Sampling::repeat_penalty)
+      .def_rw("seed", &Sampling::seed);
+  nb::class_<GenerateOptions>(module, "GenerateOptions")
+      .def(nb::init<bool, std::string, int64_t, Sampling, std::vector<std::string>, std::function<bool()>>());
+  nb::class_<Message>(module, "Message").def(nb::init<std::string, std::string>());
+}
+
+nb::ndarray<nb::numpy, float> logits(Model& model, const Ids& ids) {
+  auto values = std::make_unique<std::vector<float>>();
+  {
+    const nb::gil_scoped_release release;
+    *values = model.logits(ids);
+  }
+  float* data = values->data();
+  const nb::capsule owner(values.release(), [](void* held) noexcept { delete static_cast<std::vector<float>*>(held); });
+  return {data, {ids.size(), static_cast<size_t>(model.vocabulary())}, owner};
+}
+
+}  // namespace
+
+void bind_models(nb::module_& module) {
+  bind_settings(module);
+  nb::class_<Reply>(module, "Reply")
+      .def_ro("text", &Reply::text)
+      .def_ro("prompt_ids", &Reply::prompt_ids)
+      .def_ro("token_ids", &Reply::token_ids)
+      .def_prop_ro("finish_reason", [](const Reply& reply) {
+        return reply.finish_reason == FinishReason::kStop ? "stop" : reply.finish_reason == FinishReason::kLength ? "length" : "cancelled";
+      });
+
+  const nb::call_guard<nb::gil_scoped_release> released;
+  nb::class_<Model>(module, "Model")
+      .def("generate", &Model::generate, released)
+      .def("stream", &Model::stream, released)
+      .def("chat", [](Model& model, const std::vector<Message>& messages, const GenerateOptions& options) { return model.chat(messages, options); }, released)
+      .def("logits", logits)
+      .def("tokenize", &Model::tokenize, released)
+      .def("detokenize", [](const Model& model, const Ids& ids) { return model.detokenize(ids); }, released)
+      .def("default_sampling", &Model::default_sampling, released)
+      .def_prop_ro("vocabulary", &Model::vocabulary)
+      .def_prop_ro("context", &Model::context);
+  module.def("load", [](std::string_view name, const std::string& quantize, int64_t context, const std::string& device) {
+        return load(name, {.quantize = quantize, .context = context, .device = device});
+      }, released);
+}
+
+}  // namespace weft::python

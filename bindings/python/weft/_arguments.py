@@ -1,0 +1,42 @@
+"""Turns the standard's arguments into the core's."""
+
+from collections.abc import Iterable, Sequence
+from typing import SupportsIndex
+
+from . import _core
+from ._array import Array
+
+type Ints = SupportsIndex | Sequence[SupportsIndex]
+
+
+def ints(values: Ints) -> list[int]:
+    return [value.__index__() for value in (values if isinstance(values, Sequence) else (values,))]
+
+
+def axes(axis: Ints | None, keepdims: bool = False) -> tuple[list[int] | None, bool]:
+    return None if axis is None else ints(axis), keepdims
+
+
+def handles(arrays: Iterable[Array]) -> list[_core.Handle]:
+    return [x._handle for x in arrays]
+
+
+def wrap_all(results: Iterable[_core.Handle]) -> tuple[Array, ...]:
+    return tuple(map(Array, results))
+
+
+def flat(x: Array) -> _core.Handle:
+    return _core.reshape(x._handle, [x.size])
+
+
+def only_axis(x: Array, axis: int | None) -> int:
+    """The axis, which only a vector may leave out."""
+    if axis is None and len(x.shape) != 1:
+        raise _core.ShapeError(f"an axis must be given for the shape {x.shape}")
+    return axis or 0
+
+
+def choice[T](name: str, given: str, choices: dict[str, T]) -> T:
+    if given not in choices:
+        raise ValueError(f"{name} is {given!r}, and must be one of {list(choices)}")
+    return choices[given]

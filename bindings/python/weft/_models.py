@@ -1,0 +1,123 @@
+"""Language models."""
+
+import os
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, SupportsIndex, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+
+
+class Options(TypedDict, total=False):
+    """Sampling settings that are left out take the model's defaults. A temperature of 0 is greedy."""
+
+    raw: bool
+    system: str
+    max_tokens: int
+    stop: str | Sequence[str]
+    temperature: float
+    top_k: int
+    top_p: float
+    min_p: float
+    repeat_penalty: float
+    seed: int
+
+
+class Reply(str):
+    """A reply's text, with how it came about. `finish_reason` is "stop" or "length"."""
+
+    prompt_ids: list[int]
+    token_ids: list[int]
+    finish_reason: str
+
+
+def _reply(result: _core.Reply) -> Reply:
+    reply = Reply(result.text)
+    reply.prompt_ids, reply.token_ids, reply.finish_reason = result.prompt_ids, result.token_ids, result.finish_reason
+    return reply
+
+
+def _never() -> bool:
+    """Polled between steps, which is also when Python sees Ctrl-C."""
+    return False
+
+
+class Model:
+    """A model on the GPU. Calls from several threads take turns."""
+
+    def __init__(self, core: _core.Model) -> None:
+        self._core = core
+        self._lock = threading.Lock()
+        self.vocabulary = core.vocabulary
+        self.context = core.context
+
+    def _options(self, options: Options, cancelled: Callable[[], bool] = _never) -> _core.GenerateOptions:
+        if unknown := options.keys() - Options.__optional_keys__:
+            raise TypeError(f"unknown options {sorted(unknown)}; the options are {list(Options.__annotations__)}")
+        sampling = self._core.default_sampling()
+        for name, value in options.items():
+            if hasattr(sampling, name):
+                setattr(sampling, name, value)
+        stop = options.get("stop", ())
+        stops = [stop] if isinstance(stop, str) else list(stop)
+        return _core.GenerateOptions(options.get("raw", False), options.get("system", ""), options.get("max_tokens", 0), sampling, stops, cancelled)
+
+    def generate(self, prompt: str, **options: Unpack[Options]) -> Reply:
+        """Answers the prompt as a user's message. With `raw`, or if there is no chat template, continues it."""
+        with self._lock:
+            return _reply(self._core.generate(prompt, self._options(options)))
+
+    def stream(self, prompt: str, **options: Unpack[Options]) -> Iterator[str]:
+        """Yields the text of `generate` as it comes. Closing the iterator stops the model."""
+        pieces: queue.SimpleQueue[str | Exception | None] = queue.SimpleQueue()
+        closed = threading.Event()
+        reader = threading.current_thread()
+        settings = self._options(options, lambda: closed.is_set() or (reader is threading.main_thread() and not reader.is_alive()))
+
+        def produce() -> None:
+            try:
+                with self._lock:
+                    self._core.stream(prompt, pieces.put, settings)
+            except Exception as error:
+                pieces.put(error)
+            finally:
+                pieces.put(None)
+
+        threading.Thread(target=produce).start()
+        try:
+            while (piece := pieces.get()) is not None:
+                if isinstance(piece, Exception):
+                    raise piece
+                yield piece
+        finally:
+            closed.set()
+
+    def chat(self, messages: Iterable[Mapping[str, str]], **options: Unpack[Options]) -> Reply:
+        """The assistant's next turn, after messages with a "role" and a "content"."""
+        turns = [_core.Message(message["role"], message["content"]) for message in messages]
+        with self._lock:
+            return _reply(self._core.chat(turns, self._options(options)))
+
+    def logits(self, ids: Iterable[SupportsIndex]) -> NDArray[np.float32]:
+        """One row for each position."""
+        with self._lock:
+            return self._core.logits(_as_ids(ids))
+
+    def tokenize(self, text: str) -> list[int]:
+        return self._core.tokenize(text)
+
+    def detokenize(self, ids: Iterable[SupportsIndex]) -> str:
+        return self._core.detokenize(_as_ids(ids))
+
+
+def _as_ids(ids: Any) -> list[int]:
+    return [token.__index__() for token in (ids.tolist() if hasattr(ids, "tolist") else ids)]
+
+
+def load(model: str | os.PathLike[str], quantize: str | None = None, *, context: int = 0, device: str = "") -> Model:
+    """`model` is a file, a Hugging Face folder or a hub name. `quantize` is a format for its float matrices."""
+    return Model(_core.load(os.fspath(model), quantize or "", context, device))

@@ -1,0 +1,71 @@
+#include <weft/compiled.h>
+
+#include <algorithm>
+
+#include "array/program.h"
+#include "base/fail.h"
+#include "compile/executable.h"
+
+namespace weft {
+
+struct Trace::State {
+  std::vector<Array> stand_ins;
+  std::vector<std::pair<DType, Shape>> results;
+  std::vector<compile::StoragePtr> sources;  // The stand-ins', and those of arrays that the function captured.
+  std::shared_ptr<const compile::Executable> executable;
+};
+
+Trace::Trace(const ArrayFunction& function, const std::vector<Array>& arguments) {
+  auto state = std::make_shared<State>();
+  for (const Array& x : arguments) {
+    state->stand_ins.push_back(array::source(std::make_shared<compile::Storage>(), x.dtype(), x.shape(), graph::Known::kAtCall));
+  }
+  const std::vector<graph::NodePtr> outputs = array::nodes_of(function(state->stand_ins));
+  for (const graph::NodePtr& output : outputs) state->results.emplace_back(output->dtype, output->shape);
+  const compile::Outline outline(outputs);
+  state->sources = outline.sources;
+  state->executable = compile::executable_for(outputs, outline);
+  state_ = std::move(state);
+}
+
+bool Trace::accepts(const std::vector<Array>& arguments) const {
+  return std::ranges::equal(arguments, state_->stand_ins, [](const Array& a, const Array& b) { return a.dtype() == b.dtype() && a.shape() == b.shape(); });
+}
+
+std::vector<Array> Trace::operator()(const std::vector<Array>& arguments) const {
+  if (!accepts(arguments)) fail<ShapeError>("the arguments differ in shape or type from those that were traced");
+  eval(arguments);
+  const auto storage = [](const Array& x) { return x.node()->as<graph::Source>().storage; };
+  std::vector<compile::StoragePtr> sources = state_->sources;
+  for (size_t i = 0; i < arguments.size(); ++i) std::ranges::replace(sources, storage(state_->stand_ins[i]), storage(arguments[i]));
+  if (std::ranges::any_of(sources, [](const auto& source) { return !source->buffer; })) {
+    fail("a compiled function uses another's traced array, which it must take as an argument");
+  }
+  const std::vector<compile::StoragePtr> storages = state_->executable->run(sources);
+  std::vector<Array> results;
+  results.reserve(storages.size());
+  for (const auto& [dtype, shape] : state_->results) results.push_back(array::source(storages[results.size()], dtype, shape));
+  return results;
+}
+
+bool is_traced(const Array& x) { return x.node()->known == graph::Known::kAtCall; }
+
+ArrayFunction compiled(ArrayFunction function) {
+  return [function = std::move(function), traces = std::vector<Trace>()](const std::vector<Array>& arguments) mutable {
+    if (std::ranges::any_of(arguments, is_traced)) return function(arguments);
+    const auto found = std::ranges::find_if(traces, [&](const Trace& trace) { return trace.accepts(arguments); });
+    return (found != traces.end() ? *found : traces.emplace_back(function, arguments))(arguments);
+  };
+}
+
+std::vector<KernelText> explain(std::span<const Array> arrays) {
+  const std::vector<graph::NodePtr> outputs = array::nodes_of(arrays);
+  const auto executable = compile::executable_for(outputs, compile::Outline(outputs));
+  std::vector<KernelText> texts;
+  for (const auto& step : executable->steps()) {
+    texts.push_back({step.kernel.variants->problem, step.variant->workgroups, kernels::wgsl_of(*step.variant, step.kernel.slots)});
+  }
+  return texts;
+}
+
+}  // namespace weft

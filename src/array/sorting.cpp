@@ -1,0 +1,93 @@
+#include <weft/ops.h>
+
+#include <algorithm>
+
+#include "array/checks.h"
+#include "array/indices.h"
+#include "array/maps.h"
+#include "array/rows.h"
+#include "base/numbers.h"
+
+namespace weft {
+namespace {
+
+using graph::Function;
+using graph::Routine;
+
+constexpr int64_t kLongestRun = 4 * Routine::kThreads;
+constexpr int64_t kMergedByAThread = 8;
+
+/// Sorts rows of uint64.
+Array sort_rows(const Array& x) {
+  const int64_t rows = x.shape(0);
+  const int64_t length = x.shape(1);
+  const int64_t tile = std::min(ceil_pow2(length), kLongestRun);
+  const int64_t runs = ceil_div(length, tile);
+  Array sorted = array::routine({"sort_runs", ceil_div(rows * runs * tile, kLongestRun), {rows, length, runs}, tile}, x.shape(), {x}, x.dtype());
+  const int64_t threads = ceil_div(length, kMergedByAThread);
+  const int64_t workgroups = ceil_div(rows * threads, Routine::kThreads);
+  for (int64_t run = tile; run < length; run *= 2) {
+    sorted = array::routine({"merge_runs", workgroups, {rows, length, threads, run}, kMergedByAThread}, x.shape(), {sorted}, x.dtype());
+  }
+  return sorted;
+}
+
+/// Each key is sorted with its index under it, which settles ties. A 64-bit key goes low word first.
+Array argsort_rows(const Array& keys) {
+  if (keys.dtype() == DType::kUint64) {
+    const Array by_low = argsort_rows(astype(keys, DType::kUint32));
+    const Array high = array::map(Function{"high_word"}, DType::kUint32, {keys});
+    return take_along_axis(by_low, argsort_rows(take_along_axis(high, by_low, 1, Bounds::kClip)), 1, Bounds::kClip);
+  }
+  const Array indices = astype(arange(keys.shape(1)), DType::kUint64);
+  return astype(sort_rows(array::map(Function{"join"}, DType::kUint64, {indices, keys})), DType::kInt32);
+}
+
+}  // namespace
+
+Array argsort(const Array& x, int axis, bool descending) {
+  const Array keys = array::order_keys(x, "sorting");
+  return array::along_axis(descending ? bitwise_invert(keys) : keys, axis, argsort_rows);
+}
+
+Array sort(const Array& x, int axis, bool descending) {
+  return take_along_axis(x, argsort(x, axis, descending), axis, Bounds::kClip);
+}
+
+std::pair<Array, Array> topk(const Array& x, int64_t k, int axis) {
+  if (k < 0 || k > x.shape(axis)) fail<ShapeError>("axis {} of {} has no top {}", axis, x.shape(), k);
+  const Array indices = slice(argsort(x, axis, true), axis, 0, k);
+  return {take_along_axis(x, indices, axis, Bounds::kClip), indices};
+}
+
+Array searchsorted(const Array& sorted, const Array& values, Side side) {
+  if (sorted.ndim() != 1) fail<ShapeError>("only a vector can be searched, not the shape {}", sorted.shape());
+  if (sorted.size() == 0) return full(values.shape(), 0, DType::kInt32);
+  const DType dtype = promote(sorted.dtype(), values.dtype());
+  const std::vector keys{array::order_keys(astype(sorted, dtype), "searching"), array::order_keys(astype(values, dtype), "searching")};
+  const int64_t workgroups = ceil_div(values.size(), Routine::kThreads);
+  return array::routine({"search", workgroups, {sorted.size(), side == Side::kRight}}, values.shape(), keys, DType::kInt32);
+}
+
+Array isin(const Array& x, const Array& set) {
+  if (set.size() == 0) return full(x.shape(), false, DType::kBool);
+  const Array sorted = sort(reshape(set, {-1}));
+  return equal(array::gather(sorted, searchsorted(sorted, x)), x);
+}
+
+Unique unique(const Array& x) {
+  const Array flat = reshape(x, {-1});
+  const int64_t size = x.size();
+  const Array order = argsort(flat);
+  if (size == 0) return {flat, order, reshape(order, x.shape()), order};
+  const Array sorted = array::gather(flat, order);
+  const Array fresh = concat({full({1}, true, DType::kBool), not_equal(slice(sorted, 0, 1, size), slice(sorted, 0, 0, size - 1))}, 0);
+  eval(std::vector{order, fresh});
+  const Array starts = nonzero(fresh)[0];
+  const Array indices = array::gather(order, starts);
+  return {array::gather(flat, indices), indices,
+          array::scatter(full(x.shape(), 0, DType::kInt32), order, cumulative_sum(fresh, 0) - 1),
+          diff(concat({starts, full({1}, size, DType::kInt32)}, 0))};
+}
+
+}  // namespace weft

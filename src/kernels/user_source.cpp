@@ -1,0 +1,87 @@
+#include "kernels/user_source.h"
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "base/fail.h"
+
+namespace weft::kernels {
+namespace {
+
+constexpr int kDeepestInclude = 32;
+
+bool in_word(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
+
+class Preprocessor {
+ public:
+  explicit Preprocessor(const KernelOptions& options) : includes_(options.includes), defines_(options.defines) {}
+
+  void read(const std::string& file, const std::string& text, int depth) {
+    std::vector<bool> conditions;
+    std::istringstream lines(text);
+    int number = 0;
+    for (std::string line; std::getline(lines, line);) {
+      const std::string origin = fmt::format("{}:{}: {}", file, ++number, line);
+      const bool active = std::ranges::find(conditions, false) == conditions.end();
+      std::istringstream words(line);
+      std::string directive, name, value;
+      std::getline(words >> directive >> name >> std::ws, value);
+      if (directive == "#ifdef" || directive == "#ifndef") {
+        conditions.push_back(defines_.contains(name) == (directive == "#ifdef"));
+      } else if (directive == "#else" || directive == "#endif") {
+        if (conditions.empty()) fail("no #ifdef is open at {}", origin);
+        directive == "#else" ? conditions.back().flip() : conditions.pop_back();
+      } else if (directive.starts_with('#')) {
+        if (directive != "#define" && directive != "#undef" && directive != "#include") fail("unknown directive at {}", origin);
+        if (active) obey(directive, name, value.substr(0, value.find("//")), origin, depth);
+      } else if (active) {
+        result.wgsl += expanded(line) + '\n';
+        result.origins.push_back(origin);
+      }
+    }
+    if (!conditions.empty()) fail("{} lacks an #endif", file);
+  }
+
+  UserSource result;
+
+ private:
+  void obey(const std::string& directive, std::string name, const std::string& value, const std::string& origin, int depth) {
+    if (directive == "#include") {
+      std::erase(name, '"');
+      if (!includes_.contains(name)) fail("no such include was given, at {}", origin);
+      if (depth == kDeepestInclude) fail("includes nest without end, at {}", origin);
+      return read(name, includes_.at(name), depth + 1);
+    }
+    if (name.empty() || !std::ranges::all_of(name, in_word)) fail("a macro needs a plain name, at {}", origin);
+    defines_.erase(name);
+    if (directive == "#define") defines_[name] = value;
+  }
+
+  /// As in C, a macro is not expanded inside itself.
+  std::string expanded(const std::string& text) {
+    std::string output;
+    for (auto at = text.begin(); at != text.end();) {
+      const std::string token(at, std::max(std::find_if_not(at, text.end(), in_word), at + 1));
+      at += std::ssize(token);
+      const bool macro = defines_.contains(token) && expanding_.insert(token).second;
+      output += macro ? expanded(defines_.at(token)) : token;
+      if (macro) expanding_.erase(token);
+    }
+    return output;
+  }
+
+  const std::map<std::string, std::string>& includes_;
+  std::map<std::string, std::string> defines_;
+  std::set<std::string> expanding_;
+};
+
+}  // namespace
+
+UserSource preprocess(std::string_view source, const KernelOptions& options) {
+  Preprocessor preprocessor(options);
+  preprocessor.read("source", std::string(source), 0);
+  return std::move(preprocessor.result);
+}
+
+}  // namespace weft::kernels
