@@ -25,6 +25,7 @@ std::string element_type(DType dtype, int width) {
 
 std::string KernelBuilder::bind(const graph::Node* node, bool writable, const std::string& element) {
   node = buffer_owner(node);
+  use_type(node->dtype);
   std::string& name = names_[{node, element}];
   if (name.empty()) {
     name = fmt::format("buffer{}", kernel_.buffers.size());
@@ -69,7 +70,11 @@ std::string KernelBuilder::constant(uint64_t bits, DType dtype) {
   if (is_complex(dtype)) return fmt::format("{}({})", value_type(dtype), constant(0, real_type(dtype)));
   std::string words = constant_word(bits);
   if (size_of(dtype) == 8) words = fmt::format("vec2u({}, {})", words, constant_word(bits >> 32));
-  return dtype == DType::kBool ? words + " != 0u" : fmt::format("bitcast<{}>({})", value_type(dtype), words);
+  return dtype == DType::kBool ? words + " != 0u" : fmt::format("{}({})", from_words(dtype), words);
+}
+
+void KernelBuilder::use_type(DType dtype) {
+  if (real_type(dtype) == DType::kFloat64) values.texts["doubles"] = true;
 }
 
 void KernelBuilder::include_math(std::string_view library, DType dtype) {

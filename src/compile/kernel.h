@@ -36,6 +36,8 @@ class KernelBuilder {
   /// The same for a word that has a place of its own, so that its value never changes the shader.
   std::string argument(uint32_t word);
 
+  /// Enables any extension of WGSL that values of this type need.
+  void use_type(DType dtype);
   /// Includes a file of wgsl/math, for the type that holds `dtype`.
   void include_math(std::string_view library, DType dtype);
 

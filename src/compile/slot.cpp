@@ -87,6 +87,7 @@ std::string Slot::load(const Node* node, const Index& element) {
 }
 
 std::string Slot::compute(const Node* node, const Index& element) {
+  kernel_.use_type(node->dtype);
   if (node->is<View>()) return value(node->input(0), input_index(*node, element));
   if (node->is<Constant>()) return name(kernel_.constant(node->as<Constant>().bits, node->dtype));
   if (node->is<Iota>()) return name(fmt::format("i32({} | parameters.zero)", element.text()));

@@ -132,6 +132,10 @@ std::string_view type_suffix(DType dtype) {
   return !is_integer(dtype) ? "bool" : wide ? "i64" : "i32";
 }
 
+std::string from_words(DType dtype) {
+  return dtype == DType::kFloat64 ? "from_words_f64" : fmt::format("bitcast<{}>", value_type(dtype));
+}
+
 kernels::Values math_values(std::string_view library, DType dtype) {
   const bool wide = size_of(dtype) == 8;
   return {{
@@ -175,9 +179,10 @@ kernels::Values reduction_values(const std::string& name, Reduce op, DType dtype
       {"type", value_type(dtype)},
       {"combine", spell(kPairs.at(static_cast<size_t>(op)), dtype, dtype, std::array<std::string, 2>{"a", "b"})},
       {"subgroup_op", wide ? "" : kSubgroupOps.at(static_cast<size_t>(op))},
-      {"identity", fmt::format("bitcast<{}>({})", value_type(dtype), words)},
+      {"identity", fmt::format("{}({})", from_words(dtype), words)},
       {"words", wide ? 2 : 1},
-      {"bits_type", wide ? "vec2u" : "u32"},
+      {"to_words", dtype == DType::kFloat64 ? "words_f64" : wide ? "" : "bitcast<u32>"},
+{"from_words", from_words(dtype)},
       {"joined_words", wide ? "words" : "words.x"},
   }};
 }

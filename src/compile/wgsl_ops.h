@@ -13,6 +13,9 @@ namespace weft::compile {
 /// What the names of a type's functions in wgsl/math end with.
 [[nodiscard]] std::string_view type_suffix(DType dtype);
 
+/// The function that makes a value of its word, or of its two words.
+[[nodiscard]] std::string from_words(DType dtype);
+
 /// What a file of wgsl/math needs to define its functions for a type.
 [[nodiscard]] kernels::Values math_values(std::string_view library, DType dtype);
 

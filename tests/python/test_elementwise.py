@@ -1,5 +1,7 @@
 """Every elementwise function against NumPy, on special values and across each type's range."""
 
+import itertools
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -50,7 +52,7 @@ def precise(x):
 def test_functions_of_one_float(name, dtype):
     x = floats(dtype, 500)
     # The device's own f32 exp has WGSL's bound.
-    ulps = 3 + 2 * np.minimum(np.abs(precise(x)), 100) if name == "exp" and dtype == "float32" else ULPS
+    ulps = 3 + 2 * np.fmin(np.abs(precise(x)), 100) if name == "exp" and dtype == "float32" else ULPS
     ulps = 0 if name in EXACT else ulps if x.itemsize > 2 else 1
     close(getattr(weft, name)(weft.asarray(x)), getattr(np, name)(precise(x)), ulps, [x])
 
@@ -59,7 +61,7 @@ def test_functions_of_one_float(name, dtype):
 @pytest.mark.parametrize("name", ["add", "multiply", "divide", "remainder", "copysign", "hypot", "atan2", "pow"])
 def test_functions_of_two_floats(name, dtype):
     a, b = pairs(floats(dtype, 20))
-    ulps = ULPS + np.minimum(np.abs(precise(b)), 1e4) if name == "pow" else ULPS
+    ulps = ULPS + np.fmin(np.abs(precise(b)), 1e4) if name == "pow" else ULPS
     close(getattr(weft, name)(weft.asarray(a), weft.asarray(b)), getattr(np, name)(precise(a), precise(b)), ulps, [a, b])
 
 
@@ -115,7 +117,7 @@ def test_casts(source):
 
 def test_promotion():
     for kinds in (INTEGERS, ["float16", "float32", "float64", *COMPLEX]):
-        for a, b in zip(*pairs(kinds), strict=True):
+        for a, b in itertools.product(kinds, kinds):
             if np.result_type(a, b).kind == "f" and a in INTEGERS:
                 with pytest.raises(TypeError, match="no integer type"):
                     weft.result_type(getattr(weft, a), getattr(weft, b))

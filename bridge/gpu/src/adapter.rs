@@ -9,7 +9,7 @@ const FEATURES: [(u32, Features); 6] = [
     (2, Features::SUBGROUP),
     (4, Features::EXPERIMENTAL_COOPERATIVE_MATRIX),
     (8, Features::IMMEDIATES),
-    (16, Features::SHADER_F64),
+    (16, Features::SHADER_F64.union(Features::SHADER_INT64)), // Only a u64 can give an f64's bits.
     (32, Features::TIMESTAMP_QUERY),
 ];
 const ADAPTER_LIMITS: u32 = 64;

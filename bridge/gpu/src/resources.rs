@@ -80,7 +80,9 @@ pub unsafe extern "C" fn weft_gpu_pipeline(
         let errors: Vec<_> =
             scopes.into_iter().flatten().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
         if let (Some(error), Some(refusal)) = (errors.first(), refusal) {
-            *refusal = c_text(&error.to_string());
+            let mut messages = pollster::block_on(module.get_compilation_info()).messages.into_iter();
+            let cause = messages.find(|message| message.message_type == wgpu::CompilationMessageType::Error);
+            *refusal = c_text(&cause.map_or_else(|| error.to_string(), |cause| cause.message));
             return Ok(None);
         }
         Ok(Object::new(pipeline))

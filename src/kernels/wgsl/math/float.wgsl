@@ -3,8 +3,6 @@
 #if wide
 const FRACTION_f64 = 20u;  // Bits of it in the high word.
 const BIAS_f64 = 1023;
-fn words_f64(x: f64) -> vec2u { return bitcast<vec2u>(x); }
-fn from_words_f64(words: vec2u) -> f64 { return bitcast<f64>(words); }
 
 // An f32 that rounds to 16 bits as x itself would.
 fn round_to_odd(x: f64) -> f32 {
@@ -96,8 +94,13 @@ fn fmod_$t(a: $t, b: $t) -> $t {
 }
 
 fn remainder_$t(a: $t, b: $t) -> $t {
-  let rest = fmod_$t(a, b);
-  return copysign_$t(select(rest, rest + b, is_nonzero_$t(rest) && signbit_$t(rest) != signbit_$t(b)), b);
+  // Beside a tiny divisor both are scaled up, since a device may flush a subnormal on the way.
+  var pair = vec2(a, b);
+  let tiny = exponent_$t(b) < 60 - BIAS_$t;
+  if (tiny) { pair = vec2(fmod_$t(a, b * 0x1p60), b) * 0x1p60; }
+  let rest = fmod_$t(pair.x, pair.y);
+  let floored = select(rest, rest + pair.y, is_nonzero_$t(rest) && signbit_$t(rest) != signbit_$t(b));
+  return copysign_$t(select(floored, floored * 0x1p-60, tiny), b);
 }
 
 fn floor_divide_$t(a: $t, b: $t) -> $t {

@@ -1,4 +1,7 @@
 // What every kernel shares. The template named $template defines `run(group)`.
+#if doubles
+enable wgpu_f64;
+#end
 #if matrices
 enable f16;
 enable wgpu_cooperative_matrix;
@@ -24,6 +27,10 @@ var<private> subgroup_lane: u32;
 var<private> subgroup_size: u32;
 #end
 
+#if doubles
+fn words_f64(x: f64) -> vec2u { return vec2u(u32(bitcast<u64>(x)), u32(bitcast<u64>(x) >> 32u)); }
+fn from_words_f64(words: vec2u) -> f64 { return bitcast<f64>(u64(words.x) | (u64(words.y) << 32u)); }
+#end
 #each math
   #include math/$library
 #end
