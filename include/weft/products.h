@@ -7,7 +7,8 @@ namespace weft {
 
 [[nodiscard]] Array matmul(const Array& a, const Array& b);
 /// Sums over these axes of each, in pairs.
-[[nodiscard]] Array tensordot(const Array& a, const Array& b, const std::vector<int>& a_axes, const std::vector<int>& b_axes);
+[[nodiscard]] Array tensordot(const Array& a, const Array& b, const std::vector<int>& a_axes,
+                              const std::vector<int>& b_axes);
 /// Conjugates `a`.
 [[nodiscard]] Array vecdot(const Array& a, const Array& b, int axis = -1);
 /// NumPy's subscripts, with `...`. Operands are contracted from left to right.

@@ -71,7 +71,8 @@ Array::Array(NodePtr node) : node_(std::move(node)) {
   if (node_->depth > kDeepestLazy && node_->known == Known::kNow) eval({this, 1});
 }
 
-Array::Array(std::span<const std::byte> bytes, DType dtype, Shape shape) : Array(uploaded(bytes, dtype, std::move(shape))) {}
+Array::Array(std::span<const std::byte> bytes, DType dtype, Shape shape)
+    : Array(uploaded(bytes, dtype, std::move(shape))) {}
 
 const Shape& Array::shape() const { return node_->shape; }
 int64_t Array::shape(int axis) const { return node_->shape[array::checked_axis(*this, axis)]; }

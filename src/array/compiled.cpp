@@ -18,7 +18,8 @@ struct Trace::State {
 Trace::Trace(const ArrayFunction& function, const std::vector<Array>& arguments) {
   auto state = std::make_shared<State>();
   for (const Array& x : arguments) {
-    state->stand_ins.push_back(array::source(std::make_shared<compile::Storage>(), x.dtype(), x.shape(), graph::Known::kAtCall));
+    state->stand_ins.push_back(
+        array::source(std::make_shared<compile::Storage>(), x.dtype(), x.shape(), graph::Known::kAtCall));
   }
   const std::vector<graph::NodePtr> outputs = array::nodes_of(function(state->stand_ins));
   for (const graph::NodePtr& output : outputs) state->results.emplace_back(output->dtype, output->shape);
@@ -29,7 +30,9 @@ Trace::Trace(const ArrayFunction& function, const std::vector<Array>& arguments)
 }
 
 bool Trace::accepts(const std::vector<Array>& arguments) const {
-  return std::ranges::equal(arguments, state_->stand_ins, [](const Array& a, const Array& b) { return a.dtype() == b.dtype() && a.shape() == b.shape(); });
+  return std::ranges::equal(arguments, state_->stand_ins, [](const Array& a, const Array& b) {
+    return a.dtype() == b.dtype() && a.shape() == b.shape();
+  });
 }
 
 std::vector<Array> Trace::operator()(const std::vector<Array>& arguments) const {
@@ -37,14 +40,16 @@ std::vector<Array> Trace::operator()(const std::vector<Array>& arguments) const 
   eval(arguments);
   const auto storage = [](const Array& x) { return x.node()->as<graph::Source>().storage; };
   std::vector<compile::StoragePtr> sources = state_->sources;
-  for (size_t i = 0; i < arguments.size(); ++i) std::ranges::replace(sources, storage(state_->stand_ins[i]), storage(arguments[i]));
+  for (size_t i = 0; i < arguments.size(); ++i)
+    std::ranges::replace(sources, storage(state_->stand_ins[i]), storage(arguments[i]));
   if (std::ranges::any_of(sources, [](const auto& source) { return !source->buffer; })) {
     fail("a compiled function uses another's traced array, which it must take as an argument");
   }
   const std::vector<compile::StoragePtr> storages = state_->executable->run(sources);
   std::vector<Array> results;
   results.reserve(storages.size());
-  for (const auto& [dtype, shape] : state_->results) results.push_back(array::source(storages[results.size()], dtype, shape));
+  for (const auto& [dtype, shape] : state_->results)
+    results.push_back(array::source(storages[results.size()], dtype, shape));
   return results;
 }
 
@@ -63,7 +68,8 @@ std::vector<KernelText> explain(std::span<const Array> arrays) {
   const auto executable = compile::executable_for(outputs, compile::Outline(outputs));
   std::vector<KernelText> texts;
   for (const auto& step : executable->steps()) {
-    texts.push_back({step.kernel.variants->problem, step.variant->workgroups, kernels::wgsl_of(*step.variant, step.kernel.slots)});
+    texts.push_back(
+        {step.kernel.variants->problem, step.variant->workgroups, kernels::wgsl_of(*step.variant, step.kernel.slots)});
   }
   return texts;
 }

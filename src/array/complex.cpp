@@ -8,10 +8,13 @@ namespace weft {
 
 using array::make_complex;
 
-Array real(const Array& x) { return is_complex(x.dtype()) ? array::map(graph::Map::kReal, real_type(x.dtype()), {x}) : x; }
+Array real(const Array& x) {
+  return is_complex(x.dtype()) ? array::map(graph::Map::kReal, real_type(x.dtype()), {x}) : x;
+}
 
 Array imag(const Array& x) {
-  return is_complex(x.dtype()) ? array::map(graph::Map::kImag, real_type(x.dtype()), {x}) : full(x.shape(), 0, x.dtype());
+  return is_complex(x.dtype()) ? array::map(graph::Map::kImag, real_type(x.dtype()), {x})
+                               : full(x.shape(), 0, x.dtype());
 }
 
 Array conj(const Array& x) { return is_complex(x.dtype()) ? make_complex(real(x), -imag(x)) : x; }

@@ -29,7 +29,8 @@ bool Scalar::fits(DType dtype) const {
 
 Array full(Shape shape, Scalar value, DType dtype) {
   array::check_shape(shape);
-  if (is_complex(dtype)) return make_complex(full(shape, value.real, real_type(dtype)), full(shape, value.imag, real_type(dtype)));
+  if (is_complex(dtype))
+    return make_complex(full(shape, value.real, real_type(dtype)), full(shape, value.imag, real_type(dtype)));
   if (is_complex(value.kind)) fail<TypeError>("a complex number does not fit in {}", name_of(dtype));
   if (is_float(dtype) && size_of(dtype) == 2) return astype(full(std::move(shape), value), dtype);
   uint64_t bits = value.real != 0 ? 1 : 0;
@@ -53,7 +54,8 @@ Array arange(Scalar start, Scalar stop, Scalar step, DType dtype) {
   if (is_complex(kind) || dtype == DType::kBool) array::refuse("arange", is_complex(kind) ? kind : dtype);
   // Doubles cannot tell large integers apart, so near ones are subtracted as integers.
   const bool exact = !is_float(kind) && std::abs(stop.real - start.real) < 0x1p62;
-  const double span = exact ? static_cast<double>(static_cast<int64_t>(stop.bits - start.bits)) : stop.real - start.real;
+  const double span =
+      exact ? static_cast<double>(static_cast<int64_t>(stop.bits - start.bits)) : stop.real - start.real;
   const double count = std::max(std::ceil(span / step.real), 0.0);
   if (step.real == 0 || !(count <= INT32_MAX)) {
     fail<ShapeError>("cannot count from {} to {} in steps of {}", start.real, stop.real, step.real);

@@ -33,7 +33,8 @@ Labels parse(std::string text, int broadcast_axes) {
   if (!std::ranges::all_of(text, [](unsigned char c) { return c < 128 && std::isalpha(c) != 0; })) {
     fail<ShapeError>("the subscripts '{}' are not all letters", text);
   }
-  for (int i = 1; dots != text.npos && i <= std::min(broadcast_axes, kMostBroadcastAxes); ++i) text.insert(dots, 1, static_cast<char>(i));
+  for (int i = 1; dots != text.npos && i <= std::min(broadcast_axes, kMostBroadcastAxes); ++i)
+    text.insert(dots, 1, static_cast<char>(i));
   return text;
 }
 
@@ -77,8 +78,9 @@ Term contract(const Term& a, const Term& b, const Labels& needed, const std::map
   const Labels depth = among(among(a.labels, b.labels), needed, false);
   const Labels rows = among(among(a.labels, b.labels, false), needed);
   const Labels columns = among(among(b.labels, a.labels, false), needed);
-  const Array product = matmul(reshape(arranged(a, batch + rows + depth), {count(batch), count(rows), count(depth)}),
-                               reshape(arranged(b, batch + depth + columns), {count(batch), count(depth), count(columns)}));
+  const Array product =
+      matmul(reshape(arranged(a, batch + rows + depth), {count(batch), count(rows), count(depth)}),
+             reshape(arranged(b, batch + depth + columns), {count(batch), count(depth), count(columns)}));
   return {reshape(product, shape_of(batch + rows + columns)), batch + rows + columns};
 }
 
@@ -122,7 +124,8 @@ Array einsum(std::string_view subscripts, const std::vector<Array>& operands) {
   }
   const Labels output = parse(result, broadcast_axes);
   for (const char label : output) {
-    if (!has(all, label) || std::ranges::count(output, label) > 1) fail<ShapeError>("the result of '{}' repeats or invents '{}'", subscripts, label);
+    if (!has(all, label) || std::ranges::count(output, label) > 1)
+      fail<ShapeError>("the result of '{}' repeats or invents '{}'", subscripts, label);
   }
 
   Term total = with_distinct_labels(terms[0], sizes);

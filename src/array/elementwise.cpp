@@ -80,7 +80,9 @@ Array operator+(const Operand& a, const Operand& b) {
   return binary(dtype == DType::kBool ? Map::kOr : Map::kAdd, a, b, dtype);
 }
 
-Array operator-(const Operand& a, const Operand& b) { return binary(Map::kSubtract, a, b, number_type(result_type(a, b))); }
+Array operator-(const Operand& a, const Operand& b) {
+  return binary(Map::kSubtract, a, b, number_type(result_type(a, b)));
+}
 
 Array operator*(const Operand& a, const Operand& b) {
   const DType dtype = result_type(a, b);
@@ -134,7 +136,9 @@ Array round(const Array& x) {
   return is_complex(x.dtype()) ? make_complex(round(real(x)), round(imag(x))) : rounded("round", Map::kRound, x);
 }
 
-Array sqrt(const Array& x) { return is_complex(x.dtype()) ? array::complex_sqrt(x) : unary(Map::kSqrt, x, float_type(x.dtype())); }
+Array sqrt(const Array& x) {
+  return is_complex(x.dtype()) ? array::complex_sqrt(x) : unary(Map::kSqrt, x, float_type(x.dtype()));
+}
 
 Array rsqrt(const Array& x) {
   const DType dtype = float_type(x.dtype());
@@ -170,7 +174,9 @@ Array cos_within_pi(const Array& x) { return unary(Map::kCos, x, DType::kFloat32
 Array isnan(const Array& x) { return test("is_nan", x, false); }
 Array isinf(const Array& x) { return test("is_inf", x, false); }
 Array isfinite(const Array& x) { return test("is_finite", x, true); }
-Array signbit(const Array& x) { return is_float(real_only("signbit", x.dtype())) ? test("signbit", x, false) : less(x, 0); }
+Array signbit(const Array& x) {
+  return is_float(real_only("signbit", x.dtype())) ? test("signbit", x, false) : less(x, 0);
+}
 
 Array equal(const Operand& a, const Operand& b) { return comparison(Map::kEqual, a, b); }
 Array not_equal(const Operand& a, const Operand& b) { return logical_not(equal(a, b)); }
@@ -186,15 +192,25 @@ Array logical_xor(const Operand& a, const Operand& b) { return binary(Map::kXor,
 
 Array bitwise_invert(const Array& x) { return unary(Map::kNot, x, whole_only("bitwise_invert", x.dtype())); }
 
-Array bitwise_and(const Operand& a, const Operand& b) { return binary(Map::kAnd, a, b, whole_only("bitwise_and", result_type(a, b))); }
+Array bitwise_and(const Operand& a, const Operand& b) {
+  return binary(Map::kAnd, a, b, whole_only("bitwise_and", result_type(a, b)));
+}
 
-Array bitwise_or(const Operand& a, const Operand& b) { return binary(Map::kOr, a, b, whole_only("bitwise_or", result_type(a, b))); }
+Array bitwise_or(const Operand& a, const Operand& b) {
+  return binary(Map::kOr, a, b, whole_only("bitwise_or", result_type(a, b)));
+}
 
-Array bitwise_xor(const Operand& a, const Operand& b) { return binary(Map::kXor, a, b, whole_only("bitwise_xor", result_type(a, b))); }
+Array bitwise_xor(const Operand& a, const Operand& b) {
+  return binary(Map::kXor, a, b, whole_only("bitwise_xor", result_type(a, b)));
+}
 
-Array bitwise_left_shift(const Operand& a, const Operand& b) { return binary(Function{"shift_left"}, a, b, number_type(whole_only("bitwise_left_shift", result_type(a, b)))); }
+Array bitwise_left_shift(const Operand& a, const Operand& b) {
+  return binary(Function{"shift_left"}, a, b, number_type(whole_only("bitwise_left_shift", result_type(a, b))));
+}
 
-Array bitwise_right_shift(const Operand& a, const Operand& b) { return binary(Function{"shift_right"}, a, b, number_type(whole_only("bitwise_right_shift", result_type(a, b)))); }
+Array bitwise_right_shift(const Operand& a, const Operand& b) {
+  return binary(Function{"shift_right"}, a, b, number_type(whole_only("bitwise_right_shift", result_type(a, b))));
+}
 
 Array where(const Array& condition, const Operand& if_true, const Operand& if_false) {
   const DType dtype = result_type(if_true, if_false);

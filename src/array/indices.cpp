@@ -41,7 +41,8 @@ Array checked_indices(const Array& indices, int64_t size, Bounds bounds) {
     fail("indices cannot be checked while a function is traced; use take or take_along_axis, and ask them to clip");
   }
   const auto [low, high] = range_of(indices);
-  if (low < -size || high >= size) fail<IndexError>("the index {} is outside an axis of size {}", low < -size ? low : high, size);
+  if (low < -size || high >= size)
+    fail<IndexError>("the index {} is outside an axis of size {}", low < -size ? low : high, size);
   const Array narrow = astype(indices, DType::kInt32);
   return low < 0 ? where(less(narrow, 0), narrow + size, narrow) : narrow;
 }
@@ -61,7 +62,8 @@ Array scatter(const Array& x, const Array& positions, const Array& values) {
   const Shape flat{x.size()};
   const graph::NodePtr copy = graph::make_node(graph::Map::kCast, dtype, flat, {reshape(x, flat).node()});
   const Array rows = reshape(broadcast_to(astype(values, dtype), positions.shape()), {-1});
-  const Array result(graph::make_node(graph::Scatter{}, dtype, flat, {copy, reshape(positions, {-1}).node(), rows.node()}));
+  const Array result(
+      graph::make_node(graph::Scatter{}, dtype, flat, {copy, reshape(positions, {-1}).node(), rows.node()}));
   return astype(reshape(result, x.shape()), x.dtype());
 }
 

@@ -55,7 +55,8 @@ DType result_type(const Operand& a, const Operand& b) {
 
 Array astype(const Array& x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  if (is_complex(dtype)) return array::make_complex(astype(real(x), real_type(dtype)), astype(imag(x), real_type(dtype)));
+  if (is_complex(dtype))
+    return array::make_complex(astype(real(x), real_type(dtype)), astype(imag(x), real_type(dtype)));
   if (!is_complex(x.dtype())) return array::map(graph::Map::kCast, dtype, {x});
   if (dtype == DType::kBool) return logical_or(real(x), imag(x));
   fail<TypeError>("a cast from {} to {} would drop the imaginary part", name_of(x.dtype()), name_of(dtype));

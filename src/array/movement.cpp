@@ -156,7 +156,9 @@ Array roll(const Array& x, int64_t shift, int axis) {
 
 Array tile(const Array& x, const Shape& repetitions) {
   const size_t rank = std::max(x.shape().size(), repetitions.size());
-  const auto at = [&](const Shape& sizes, size_t axis) { return axis + sizes.size() < rank ? 1 : sizes[axis + sizes.size() - rank]; };
+  const auto at = [&](const Shape& sizes, size_t axis) {
+    return axis + sizes.size() < rank ? 1 : sizes[axis + sizes.size() - rank];
+  };
   check_shape(repetitions);
   Shape spaced, spread, result;
   for (size_t axis = 0; axis < rank; ++axis) {

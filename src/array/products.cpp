@@ -30,7 +30,8 @@ Array packed_product(const Array& a, const Array& b) {
   const graph::Packing packing{&weight_format("f32"), weights.shape(0), weights.shape(1), a.dtype() == DType::kFloat16};
   const Array words = permute_dims(reshape(weights, {-1, kTileRows, packing.columns / 4, 4}), {0, 2, 1, 3});
   const Array x = padded(a, 1, kernels::kUnitWeights);
-  const Array product(graph::make_node(graph::Matmul{packing}, DType::kFloat32, {a.shape(0), packing.rows}, {x.node(), words.node()}));
+  const Array product(
+      graph::make_node(graph::Matmul{packing}, DType::kFloat32, {a.shape(0), packing.rows}, {x.node(), words.node()}));
   return slice(product, 1, 0, b.shape(1));
 }
 
@@ -105,8 +106,9 @@ Array tensordot(const Array& a, const Array& b, const std::vector<int>& a_axes, 
   const auto [left, rows] = with_last(a, a_axes);
   const auto [right, columns] = with_last(b, b_axes);
   const int64_t depth = count_of(std::span(left.shape()).last(a_axes.size()));
-  return reshape(matmul(reshape(left, {count_of(rows), depth}), matrix_transpose(reshape(right, {count_of(columns), depth}))),
-                 joined(rows, columns));
+  return reshape(
+      matmul(reshape(left, {count_of(rows), depth}), matrix_transpose(reshape(right, {count_of(columns), depth}))),
+      joined(rows, columns));
 }
 
 Array vecdot(const Array& a, const Array& b, int axis) {

@@ -8,7 +8,8 @@
 namespace weft::array {
 
 /// An array over a buffer.
-[[nodiscard]] Array source(compile::StoragePtr storage, DType dtype, Shape shape, graph::Known known = graph::Known::kNow);
+[[nodiscard]] Array source(compile::StoragePtr storage, DType dtype, Shape shape,
+                           graph::Known known = graph::Known::kNow);
 /// An array over a new buffer of zeros, for its maker to fill.
 [[nodiscard]] Array zeroed(Shape shape, DType dtype, graph::Known known = graph::Known::kNow);
 

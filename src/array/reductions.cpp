@@ -37,7 +37,8 @@ Array extreme(std::string_view name, Reduce op, const Array& x, const Axes& axes
   if (op == Reduce::kMin) return -max(-x, axes);
   const DType dtype = wide_type(x.dtype());
   const Array keys = array::map(graph::Function{"to_key"}, size_of(dtype) == 8 ? DType::kUint64 : DType::kUint32, {x});
-  return astype(array::map(graph::Function{"from_key"}, dtype, {full({}, 0, dtype), reduce(op, keys, axes)}), x.dtype());
+  return astype(array::map(graph::Function{"from_key"}, dtype, {full({}, 0, dtype), reduce(op, keys, axes)}),
+                x.dtype());
 }
 
 Array first_greatest(const Array& keys, const Axes& axes) {

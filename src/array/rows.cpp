@@ -41,7 +41,8 @@ Array reduce_middle(Reduce op, const Array& x) {
 Array along_axis(const Array& x, int axis, const std::function<Array(const Array&)>& of_rows) {
   const Array moved = moveaxis(x, axis, -1);
   Shape shape = moved.shape();
-  const Array result = of_rows(reshape(moved, {graph::count_of(std::span(shape).first(shape.size() - 1)), shape.back()}));
+  const Array result =
+      of_rows(reshape(moved, {graph::count_of(std::span(shape).first(shape.size() - 1)), shape.back()}));
   shape.back() = result.shape(1);
   return moveaxis(reshape(result, shape), -1, axis);
 }

@@ -16,6 +16,7 @@ namespace weft::array {
 [[nodiscard]] Array reduce(graph::Reduce op, const Array& x, const Axes& axes);
 
 /// Records a routine, or just the shape if that is empty.
-[[nodiscard]] Array routine(const graph::Routine& op, const Shape& shape, const std::vector<Array>& inputs, DType dtype);
+[[nodiscard]] Array routine(const graph::Routine& op, const Shape& shape, const std::vector<Array>& inputs,
+                            DType dtype);
 
 }  // namespace weft::array

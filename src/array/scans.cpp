@@ -42,7 +42,8 @@ Array scan(Reduce op, const Array& x, int axis, bool include_initial) {
 
 Array cumulative_sum(const Array& x, int axis, bool include_initial) {
   if (!is_complex(x.dtype())) return scan(Reduce::kSum, x, axis, include_initial);
-  return array::make_complex(cumulative_sum(real(x), axis, include_initial), cumulative_sum(imag(x), axis, include_initial));
+  return array::make_complex(cumulative_sum(real(x), axis, include_initial),
+                             cumulative_sum(imag(x), axis, include_initial));
 }
 
 Array cumulative_prod(const Array& x, int axis, bool include_initial) {

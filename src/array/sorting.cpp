@@ -23,11 +23,13 @@ Array sort_rows(const Array& x) {
   const int64_t length = x.shape(1);
   const int64_t tile = std::min(ceil_pow2(length), kLongestRun);
   const int64_t runs = ceil_div(length, tile);
-  Array sorted = array::routine({"sort_runs", ceil_div(rows * runs * tile, kLongestRun), {rows, length, runs}, tile}, x.shape(), {x}, x.dtype());
+  Array sorted = array::routine({"sort_runs", ceil_div(rows * runs * tile, kLongestRun), {rows, length, runs}, tile},
+                                x.shape(), {x}, x.dtype());
   const int64_t threads = ceil_div(length, kMergedByAThread);
   const int64_t workgroups = ceil_div(rows * threads, Routine::kThreads);
   for (int64_t run = tile; run < length; run *= 2) {
-    sorted = array::routine({"merge_runs", workgroups, {rows, length, threads, run}, kMergedByAThread}, x.shape(), {sorted}, x.dtype());
+    sorted = array::routine({"merge_runs", workgroups, {rows, length, threads, run}, kMergedByAThread}, x.shape(),
+                            {sorted}, x.dtype());
   }
   return sorted;
 }
@@ -64,9 +66,11 @@ Array searchsorted(const Array& sorted, const Array& values, Side side) {
   if (sorted.ndim() != 1) fail<ShapeError>("only a vector can be searched, not the shape {}", sorted.shape());
   if (sorted.size() == 0) return full(values.shape(), 0, DType::kInt32);
   const DType dtype = promote(sorted.dtype(), values.dtype());
-  const std::vector keys{array::order_keys(astype(sorted, dtype), "searching"), array::order_keys(astype(values, dtype), "searching")};
+  const std::vector keys{array::order_keys(astype(sorted, dtype), "searching"),
+                         array::order_keys(astype(values, dtype), "searching")};
   const int64_t workgroups = ceil_div(values.size(), Routine::kThreads);
-  return array::routine({"search", workgroups, {sorted.size(), side == Side::kRight}}, values.shape(), keys, DType::kInt32);
+  return array::routine({"search", workgroups, {sorted.size(), side == Side::kRight}}, values.shape(), keys,
+                        DType::kInt32);
 }
 
 Array isin(const Array& x, const Array& set) {
@@ -81,7 +85,8 @@ Unique unique(const Array& x) {
   const Array order = argsort(flat);
   if (size == 0) return {flat, order, reshape(order, x.shape()), order};
   const Array sorted = array::gather(flat, order);
-  const Array fresh = concat({full({1}, true, DType::kBool), not_equal(slice(sorted, 0, 1, size), slice(sorted, 0, 0, size - 1))}, 0);
+  const Array fresh =
+      concat({full({1}, true, DType::kBool), not_equal(slice(sorted, 0, 1, size), slice(sorted, 0, 0, size - 1))}, 0);
   eval(std::vector{order, fresh});
   const Array starts = nonzero(fresh)[0];
   const Array indices = array::gather(order, starts);

@@ -44,7 +44,8 @@ Array sliced(const Array& x, int axis, const Slice& slice) {
 /// Applies keys from left to right. Axes that arrays index stay in place until finish().
 class Subscript {
  public:
-  Subscript(Array x, int spare_axes, bool has_arrays) : x_(std::move(x)), spare_axes_(spare_axes), has_arrays_(has_arrays) {}
+  Subscript(Array x, int spare_axes, bool has_arrays)
+      : x_(std::move(x)), spare_axes_(spare_axes), has_arrays_(has_arrays) {}
 
   void operator()(Ellipsis) { axis_ += spare_axes_; }
   void operator()(NewAxis) { x_ = expand_dims(x_, axis_++); }

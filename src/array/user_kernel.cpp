@@ -15,7 +15,8 @@ constexpr int64_t kMostWorkgroups = 65535 * gpu::kGridWidth;
 
 gpu::PipelinePtr pipeline_for(const std::string& wgsl, const std::vector<bool>& writable) {
   static std::mutex mutex;
-  static auto& known = *new std::map<std::pair<std::string, std::vector<bool>>, gpu::PipelinePtr>;  // Not freed, like the device.
+  static auto& known =
+      *new std::map<std::pair<std::string, std::vector<bool>>, gpu::PipelinePtr>;  // Not freed, like the device.
   const std::scoped_lock lock(mutex);
   gpu::PipelinePtr& found = known[{wgsl, writable}];
   if (!found) found = gpu::compile({"kernel", wgsl, writable, true});
@@ -30,7 +31,8 @@ std::string retold(const std::string& report, const std::vector<std::string>& or
     if (const size_t mark = line.find("┌─"); mark != line.npos) {
       const size_t number = std::strtoul(line.c_str() + line.find(':', mark) + 1, nullptr, 10);
       if (number >= 1 && number <= origins.size()) place = ", at " + origins[number - 1];
-    } else if (line.find("│") == line.npos && line != "Validation Error" && line != "Caused by:" && !line.starts_with("In Device::")) {
+    } else if (line.find("│") == line.npos && line != "Validation Error" && line != "Caused by:" &&
+               !line.starts_with("In Device::")) {
       message += ' ' + line;
     }
   }
@@ -45,7 +47,8 @@ Kernel::Kernel(std::string_view source, const KernelOptions& options) {
   origins_ = std::move(prepared.origins);
 }
 
-std::vector<Array> Kernel::operator()(const std::vector<Array>& inputs, const std::vector<Output>& outputs, int64_t workgroups) const {
+std::vector<Array> Kernel::operator()(const std::vector<Array>& inputs, const std::vector<Output>& outputs,
+                                      int64_t workgroups) const {
   if (workgroups < 0 || workgroups > kMostWorkgroups) fail<ShapeError>("cannot run {} workgroups", workgroups);
   eval(inputs);
   std::vector<Array> arrays = inputs;

@@ -64,14 +64,22 @@ Array quantized_matmul(const Array& x, const Weights& weights, Activation activa
   const Array y = linear(x, weights);
   const auto activated = [&] {
     switch (activation) {
-      case Activation::kSquaredRelu: return square(maximum(y, 0));
-      case Activation::kTanh: return tanh(y);
-      case Activation::kStableExp: return exp(-exp(y));
-      case Activation::kOppositeExp: return -exp(y);
-      case Activation::kSoftplus: return logaddexp(y, 0);
-      case Activation::kSigmoid: return 1 / (1 + exp(-y));
-      case Activation::kSilu: return y / (1 + exp(-y));
-      case Activation::kNone: break;
+      case Activation::kSquaredRelu:
+        return square(maximum(y, 0));
+      case Activation::kTanh:
+        return tanh(y);
+      case Activation::kStableExp:
+        return exp(-exp(y));
+      case Activation::kOppositeExp:
+        return -exp(y);
+      case Activation::kSoftplus:
+        return logaddexp(y, 0);
+      case Activation::kSigmoid:
+        return 1 / (1 + exp(-y));
+      case Activation::kSilu:
+        return y / (1 + exp(-y));
+      case Activation::kNone:
+        break;
     }
     return Array(y);
   };
@@ -108,7 +116,7 @@ Array take(const Weights& weights, const Array& ids, Bounds bounds) {
     const Array table =
         slice(decode(part, weights.columns()), 0, 0, std::min(part.packing.rows, weights.rows() - first));
     result = result ? where(less(reshape(indices, beside_rows), first), *result, array::gather(table, indices - first))
- : array::gather(table, indices);
+                    : array::gather(table, indices);
     first += part.packing.rows;
   }
   return *result;

@@ -80,7 +80,8 @@ void KernelBuilder::use_type(DType dtype) {
 void KernelBuilder::include_math(std::string_view library, DType dtype) {
   if (library == "elementary") include_math("float", dtype);
   if (library == "elementary" || (library == "long" && dtype == DType::kInt64)) include_math("long", DType::kUint64);
-  if (libraries_.emplace(library, type_suffix(dtype)).second) values.lists["math"].push_back(math_values(library, dtype));
+  if (libraries_.emplace(library, type_suffix(dtype)).second)
+    values.lists["math"].push_back(math_values(library, dtype));
 }
 
 bool KernelBuilder::fits() const { return std::ssize(kernel_.buffers) <= gpu::capabilities().max_bindings; }

@@ -70,7 +70,9 @@ Launch fill_rows(KernelBuilder& kernel, const Node* root, const Node* reduction)
   slot.store(root, reductions.row() * length + Index::variable("step", length / width) * width, width);
   kernel.define(fmt::format("fn store(row: u32, step: u32) {{\n{}}}\n", slot.code()));
   kernel.values.texts["store_steps"] = length / width;
-  return {kernels::row_variants(reductions.rows, runs_across(*reduction->input(0)) ? 1 : reductions.length / reductions.width()), reductions.rows};
+  return {kernels::row_variants(reductions.rows,
+                                runs_across(*reduction->input(0)) ? 1 : reductions.length / reductions.width()),
+          reductions.rows};
 }
 
 }  // namespace weft::compile

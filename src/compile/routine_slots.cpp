@@ -18,8 +18,8 @@ Launch fill_routine(KernelBuilder& kernel, const Node* root) {
     const Node* input = root->input(i);
     Slot slot(kernel);
     const std::string value = slot.value(input, Index::variable("i", input->size()));
-    kernel.define(
-        fmt::format("fn input{}(i: u32) -> {} {{\n{}return {};\n}}\n", i, value_type(input->dtype), slot.code(), value));
+    kernel.define(fmt::format("fn input{}(i: u32) -> {} {{\n{}return {};\n}}\n", i, value_type(input->dtype),
+                              slot.code(), value));
   }
   if (size_of(root->dtype) == 8) include_arithmetic(kernel, root->dtype);
   kernel.values.texts.insert({{"output", kernel.write(root, 1)}, {"type", value_type(root->dtype)}});

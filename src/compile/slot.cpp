@@ -70,8 +70,9 @@ std::string Slot::unpack(DType dtype, const std::string& words, const Index& lan
   }
   const int64_t bits = 8 * size_of(dtype);
   const std::string word = bits == 8 ? words : fmt::format("{}[{}]", words, (lane / 2).text());
-  const std::string field = fmt::format("extractBits(bitcast<{}>({}), {}, {}u)", is_integer(dtype) ? value_type(dtype) : "u32",
-                                        word, (lane % (32 / bits) * bits).text(), bits);
+  const std::string field =
+      fmt::format("extractBits(bitcast<{}>({}), {}, {}u)", is_integer(dtype) ? value_type(dtype) : "u32", word,
+                  (lane % (32 / bits) * bits).text(), bits);
   if (dtype == DType::kBfloat16) return name(fmt::format("bitcast<f32>({} << 16u)", field));
   return name(dtype == DType::kBool ? field + " != 0u" : field);
 }

@@ -15,16 +15,26 @@ bool is_long(DType dtype) { return is_integer(dtype) && size_of(dtype) == 8; }
 /// The operations that 64-bit integers do in functions. {0} and {1} are the inputs, and {4} is their suffix.
 std::string_view long_pattern(Map op) {
   switch (op) {
-    case Map::kNegate: return "negate_u64({0})";
-    case Map::kAbs: return "abs_{4}({0})";
-    case Map::kAdd: return "add_u64({0}, {1})";
-    case Map::kSubtract: return "add_u64({0}, negate_u64({1}))";
-    case Map::kMultiply: return "multiply_u64({0}, {1})";
-    case Map::kMaximum: return "select({0}, {1}, less_{4}({0}, {1}))";
-    case Map::kMinimum: return "select({1}, {0}, less_{4}({0}, {1}))";
-    case Map::kEqual: return "all({0} == {1})";
-    case Map::kLess: return "less_{4}({0}, {1})";
-    default: return {};
+    case Map::kNegate:
+      return "negate_u64({0})";
+    case Map::kAbs:
+      return "abs_{4}({0})";
+    case Map::kAdd:
+      return "add_u64({0}, {1})";
+    case Map::kSubtract:
+      return "add_u64({0}, negate_u64({1}))";
+    case Map::kMultiply:
+      return "multiply_u64({0}, {1})";
+    case Map::kMaximum:
+      return "select({0}, {1}, less_{4}({0}, {1}))";
+    case Map::kMinimum:
+      return "select({1}, {0}, less_{4}({0}, {1}))";
+    case Map::kEqual:
+      return "all({0} == {1})";
+    case Map::kLess:
+      return "less_{4}({0}, {1})";
+    default:
+      return {};
   }
 }
 
@@ -33,36 +43,66 @@ std::string_view pattern(Map op, DType input) {
   if (is_long(input) && !long_pattern(op).empty()) return long_pattern(op);
   const bool logical = input == DType::kBool;
   switch (op) {
-    case Map::kCast: return "{0}";
-    case Map::kSaturate: return "clamp({0}, -65504.0, 65504.0)";
-    case Map::kNegate: return is_integer(input) ? "{3}(0) - {0}" : "-{0}";
-    case Map::kAbs: return "abs({0})";
-    case Map::kExp: return "exp({0})";
-    case Map::kExp2: return "exp2({0})";
-    case Map::kSqrt: return "sqrt({0})";
-    case Map::kRsqrt: return "inverseSqrt({0})";
-    case Map::kSin: return "sin({0})";
-    case Map::kCos: return "cos({0})";
-    case Map::kFloor: return "floor({0})";
-    case Map::kCeil: return "ceil({0})";
-    case Map::kTrunc: return "trunc({0})";
-    case Map::kRound: return "round({0})";
-    case Map::kNot: return logical ? "!{0}" : "~{0}";
-    case Map::kReal: return "{0}.x";
-    case Map::kImag: return "{0}.y";
-    case Map::kComplex: return "vec2({0}, {1})";
-    case Map::kAnd: return "{0} & {1}";
-    case Map::kOr: return "{0} | {1}";
-    case Map::kXor: return logical ? "{0} != {1}" : "{0} ^ {1}";
-    case Map::kAdd: return "{0} + {1}";
-    case Map::kSubtract: return "{0} - {1}";
-    case Map::kMultiply: return "{0} * {1}";
-    case Map::kDivide: return "{0} / {1}";
-    case Map::kMaximum: return "max({0}, {1})";
-    case Map::kMinimum: return "min({0}, {1})";
-    case Map::kEqual: return "{0} == {1}";
-    case Map::kLess: return "({0}) < ({1})";
-    case Map::kWhere: return "select({2}, {1}, {0})";
+    case Map::kCast:
+      return "{0}";
+    case Map::kSaturate:
+      return "clamp({0}, -65504.0, 65504.0)";
+    case Map::kNegate:
+      return is_integer(input) ? "{3}(0) - {0}" : "-{0}";
+    case Map::kAbs:
+      return "abs({0})";
+    case Map::kExp:
+      return "exp({0})";
+    case Map::kExp2:
+      return "exp2({0})";
+    case Map::kSqrt:
+      return "sqrt({0})";
+    case Map::kRsqrt:
+      return "inverseSqrt({0})";
+    case Map::kSin:
+      return "sin({0})";
+    case Map::kCos:
+      return "cos({0})";
+    case Map::kFloor:
+      return "floor({0})";
+    case Map::kCeil:
+      return "ceil({0})";
+    case Map::kTrunc:
+      return "trunc({0})";
+    case Map::kRound:
+      return "round({0})";
+    case Map::kNot:
+      return logical ? "!{0}" : "~{0}";
+    case Map::kReal:
+      return "{0}.x";
+    case Map::kImag:
+      return "{0}.y";
+    case Map::kComplex:
+      return "vec2({0}, {1})";
+    case Map::kAnd:
+      return "{0} & {1}";
+    case Map::kOr:
+      return "{0} | {1}";
+    case Map::kXor:
+      return logical ? "{0} != {1}" : "{0} ^ {1}";
+    case Map::kAdd:
+      return "{0} + {1}";
+    case Map::kSubtract:
+      return "{0} - {1}";
+    case Map::kMultiply:
+      return "{0} * {1}";
+    case Map::kDivide:
+      return "{0} / {1}";
+    case Map::kMaximum:
+      return "max({0}, {1})";
+    case Map::kMinimum:
+      return "min({0}, {1})";
+    case Map::kEqual:
+      return "{0} == {1}";
+    case Map::kLess:
+      return "({0}) < ({1})";
+    case Map::kWhere:
+      return "select({2}, {1}, {0})";
   }
   return {};
 }
@@ -178,11 +218,14 @@ kernels::Values reduction_values(const std::string& name, Reduce op, DType dtype
       {"name", name},
       {"type", value_type(dtype)},
       {"combine", spell(kPairs.at(static_cast<size_t>(op)), dtype, dtype, std::array<std::string, 2>{"a", "b"})},
-      {"subgroup_op", wide ? "" : kSubgroupOps.at(static_cast<size_t>(op))},
+      {"by_subgroups", !wide && gpu::capabilities().subgroup_min > 0},
+      {"subgroup_op", kSubgroupOps.at(static_cast<size_t>(op))},
       {"identity", fmt::format("{}({})", from_words(dtype), words)},
       {"words", wide ? 2 : 1},
-      {"to_words", dtype == DType::kFloat64 ? "words_f64" : wide ? "" : "bitcast<u32>"},
-{"from_words", from_words(dtype)},
+      {"to_words", dtype == DType::kFloat64 ? "words_f64"
+                   : wide                   ? ""
+                                            : "bitcast<u32>"},
+      {"from_words", from_words(dtype)},
       {"joined_words", wide ? "words" : "words.x"},
   }};
 }

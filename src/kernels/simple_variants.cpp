@@ -32,7 +32,8 @@ VariantsPtr row_variants(int64_t rows, int64_t steps) {
 }
 
 VariantsPtr routine_variants(const graph::Routine& routine) {
-  return only(std::string(routine.name).c_str(), graph::Routine::kThreads, routine.workgroups, {{{"tile", routine.tile}}});
+  return only(std::string(routine.name).c_str(), graph::Routine::kThreads, routine.workgroups,
+              {{{"tile", routine.tile}}});
 }
 
 VariantsPtr sample_variants(int64_t rows, int64_t quads) {

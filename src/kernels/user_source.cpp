@@ -33,7 +33,8 @@ class Preprocessor {
         if (conditions.empty()) fail("no #ifdef is open at {}", origin);
         directive == "#else" ? conditions.back().flip() : conditions.pop_back();
       } else if (directive.starts_with('#')) {
-        if (directive != "#define" && directive != "#undef" && directive != "#include") fail("unknown directive at {}", origin);
+        if (directive != "#define" && directive != "#undef" && directive != "#include")
+          fail("unknown directive at {}", origin);
         if (active) obey(directive, name, value.substr(0, value.find("//")), origin, depth);
       } else if (active) {
         result.wgsl += expanded(line) + '\n';
@@ -46,7 +47,8 @@ class Preprocessor {
   UserSource result;
 
  private:
-  void obey(const std::string& directive, std::string name, const std::string& value, const std::string& origin, int depth) {
+  void obey(const std::string& directive, std::string name, const std::string& value, const std::string& origin,
+            int depth) {
     if (directive == "#include") {
       std::erase(name, '"');
       if (!includes_.contains(name)) fail("no such include was given, at {}", origin);

@@ -30,12 +30,18 @@ def floats(dtype, count):
     widest = ml_dtypes.finfo(dtype).maxexp - 3
     special = np.array([0, 0.5, 1, 1.5, 2, 2.5, 3, 10, 88, 709, 1000, np.pi, np.inf, np.nan])
     anywhere = random.choice([-1, 1], count) * 2 ** random.uniform(-widest, widest, count)
-    return np.concat([special, -special, random.normal(0, 1, count), random.normal(0, 30, count), anywhere]).astype(dtype)
+    return np.concat([special, -special, random.normal(0, 1, count), random.normal(0, 30, count), anywhere]).astype(
+        dtype
+    )
 
 
 def integers(dtype):
     info = np.iinfo(dtype)
-    edges = [x for x in (0, 1, 2, 3, 7, 31, 32, 33, 63, 64, -1, -2, -7, 2**32, info.min, info.max) if info.min <= x <= info.max]
+    edges = [
+        x
+        for x in (0, 1, 2, 3, 7, 31, 32, 33, 63, 64, -1, -2, -7, 2**32, info.min, info.max)
+        if info.min <= x <= info.max
+    ]
     return np.concat([np.array(edges, dtype), np.random.default_rng(0).integers(info.min, info.max, 16, dtype)])
 
 
@@ -62,13 +68,17 @@ def test_functions_of_one_float(name, dtype):
 def test_functions_of_two_floats(name, dtype):
     a, b = pairs(floats(dtype, 20))
     ulps = ULPS + np.fmin(np.abs(precise(b)), 1e4) if name == "pow" else ULPS
-    close(getattr(weft, name)(weft.asarray(a), weft.asarray(b)), getattr(np, name)(precise(a), precise(b)), ulps, [a, b])
+    close(
+        getattr(weft, name)(weft.asarray(a), weft.asarray(b)), getattr(np, name)(precise(a), precise(b)), ulps, [a, b]
+    )
 
 
 @pytest.mark.parametrize("dtype", quick(["float32", "float64"], "float32"))
 def test_exact_functions_of_floats(dtype):
     a, b = pairs(floats(dtype, 20))
-    agree(lambda xp, a, b: [getattr(xp, name)(a, b) for name in [*COMPARISONS, "maximum", "minimum", "nextafter"]], a, b)
+    agree(
+        lambda xp, a, b: [getattr(xp, name)(a, b) for name in [*COMPARISONS, "maximum", "minimum", "nextafter"]], a, b
+    )
     agree(lambda xp, a: [xp.isnan(a), xp.isinf(a), xp.isfinite(a), xp.signbit(a), xp.where(xp.isnan(a), 0, a)], a)
     a, b = pairs(floats(dtype, 0))
     agree(lambda xp, a, b: a // b, a, b)
@@ -112,7 +122,9 @@ def test_casts(source):
             assert result.tolist() == [int(min(max(v, low), high)) if v == v else 0 for v in x.astype(float).tolist()]
         else:
             kept = np.isfinite(x.astype(target)) if target == "float16" else ...  # WGSL leaves overflow open.
-            np.testing.assert_array_equal(np.asarray(result)[kept], x.astype(target).astype(np.asarray(result).dtype)[kept])
+            np.testing.assert_array_equal(
+                np.asarray(result)[kept], x.astype(target).astype(np.asarray(result).dtype)[kept]
+            )
 
 
 def test_promotion():
@@ -124,7 +136,12 @@ def test_promotion():
             else:
                 assert weft.result_type(getattr(weft, a), getattr(weft, b)).name == np.result_type(a, b).name
     small = weft.ones(2, dtype=weft.uint8)
-    assert [x.dtype.name for x in (small + 1, small + 1.0, small / 2, small * 1j)] == ["uint8", "float32", "float32", "complex64"]
+    assert [x.dtype.name for x in (small + 1, small + 1.0, small / 2, small * 1j)] == [
+        "uint8",
+        "float32",
+        "float32",
+        "complex64",
+    ]
     with pytest.raises(ValueError, match="256 does not fit in uint8"):
         small + 256
     with pytest.raises(OverflowError):

@@ -69,7 +69,9 @@ def test_random_distributions():
     faces = np.bincount(np.asarray(random.integers(-1, 3, count)) + 1) / count
     error = 4 / np.sqrt(count)  # At least four standard errors.
     assert 0 <= uniform.min() < uniform.max() < 1
-    np.testing.assert_allclose([uniform.mean(), normal.mean(), normal.std(), *faces], [0.5, 0, 1, *[0.25] * 4], atol=error)
+    np.testing.assert_allclose(
+        [uniform.mean(), normal.mean(), normal.std(), *faces], [0.5, 0, 1, *[0.25] * 4], atol=error
+    )
     assert sorted(order := random.permutation(50).tolist()) == list(range(50)) != order
     same(weft.random.default_rng(7).random(count), uniform)
 

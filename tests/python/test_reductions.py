@@ -52,8 +52,14 @@ def test_statistics():
 
 
 def test_products_and_empty_axes():
-    agree(lambda xp, x: [xp.prod(x, axis=1), xp.cumulative_prod(x, axis=1, include_initial=True)], sample("int64", (3, 7)) * 99)
-    agree(lambda xp, x: [xp.sum(x, axis=0), xp.prod(x, axis=0), xp.all(x), xp.cumulative_sum(x, axis=0), xp.sort(x)], np.ones((0, 3), "float32"))
+    agree(
+        lambda xp, x: [xp.prod(x, axis=1), xp.cumulative_prod(x, axis=1, include_initial=True)],
+        sample("int64", (3, 7)) * 99,
+    )
+    agree(
+        lambda xp, x: [xp.sum(x, axis=0), xp.prod(x, axis=0), xp.all(x), xp.cumulative_sum(x, axis=0), xp.sort(x)],
+        np.ones((0, 3), "float32"),
+    )
     agree(lambda xp, x: [xp.sum(x), xp.cumulative_sum(x)], sample("complex64", 9))
 
 
@@ -61,14 +67,28 @@ def test_products_and_empty_axes():
 def test_searching_and_sets(dtype):
     x, probes = sample(dtype, (7, 9)) * 30, sample(dtype, 11, 1) * 15
     agree(lambda xp, x: xp.unique_all(x), x)
-    agree(lambda xp, a, b: [xp.searchsorted(a, b), xp.searchsorted(a, b, side="right"), xp.isin(b, a)], np.sort(x, None), probes)
+    agree(
+        lambda xp, a, b: [xp.searchsorted(a, b), xp.searchsorted(a, b, side="right"), xp.isin(b, a)],
+        np.sort(x, None),
+        probes,
+    )
     same(weft.topk(weft.asarray(x), 3).values, np.sort(x)[:, :-4:-1])
 
 
-@pytest.mark.parametrize("dtype", quick(["float32", "float16", "int8", "int64", "bool", "float64", *COMPLEX], "float32"))
+@pytest.mark.parametrize(
+    "dtype", quick(["float32", "float16", "int8", "int64", "bool", "float64", *COMPLEX], "float32")
+)
 @pytest.mark.parametrize(
     "shapes",
-    [((5,), (5,)), ((3, 17), (17,)), ((2, 0), (0, 3)), ((2, 1, 19, 9), (3, 9, 18)), ((2, 65, 9), (2, 9, 70)), ((67, 70), (70, 61)), ((3, 400), (400, 301))],
+    [
+        ((5,), (5,)),
+        ((3, 17), (17,)),
+        ((2, 0), (0, 3)),
+        ((2, 1, 19, 9), (3, 9, 18)),
+        ((2, 65, 9), (2, 9, 70)),
+        ((67, 70), (70, 61)),
+        ((3, 400), (400, 301)),
+    ],
 )
 def test_matmul(shapes, dtype):
     agree(lambda xp, a, b: a @ b, sample(dtype, shapes[0]), sample(dtype, shapes[1], 1))
@@ -76,15 +96,29 @@ def test_matmul(shapes, dtype):
 
 @pytest.mark.parametrize(
     ("subscripts", "shapes"),
-    [("ii", [(3, 3)]), ("iij->ji", [(3, 3, 2)]), ("bij,bjk->bki", [(2, 3, 4), (2, 4, 5)]), ("...j,...j", [(2, 1, 4), (3, 4)]), ("ij,jk,kl", [(2, 3), (3, 4), (4, 2)]), ("i,Z", [(2,), (3,)])],
+    [
+        ("ii", [(3, 3)]),
+        ("iij->ji", [(3, 3, 2)]),
+        ("bij,bjk->bki", [(2, 3, 4), (2, 4, 5)]),
+        ("...j,...j", [(2, 1, 4), (3, 4)]),
+        ("ij,jk,kl", [(2, 3), (3, 4), (4, 2)]),
+        ("i,Z", [(2,), (3,)]),
+    ],
 )
 def test_einsum(subscripts, shapes):
-    agree(lambda xp, *operands: xp.einsum(subscripts, *operands), *(sample("int32", shape, i) for i, shape in enumerate(shapes)))
+    agree(
+        lambda xp, *operands: xp.einsum(subscripts, *operands),
+        *(sample("int32", shape, i) for i, shape in enumerate(shapes)),
+    )
 
 
 def test_tensordot_and_vecdot():
     a, b = sample("complex64", (2, 3, 4)), sample("complex64", (4, 3, 2), 1)
-    agree(lambda xp, a, b: [xp.tensordot(a, b, axes=([1, 0], [1, 2])), xp.tensordot(a, b, axes=1), xp.vecdot(a, b.T)], a, b)
+    agree(
+        lambda xp, a, b: [xp.tensordot(a, b, axes=([1, 0], [1, 2])), xp.tensordot(a, b, axes=1), xp.vecdot(a, b.T)],
+        a,
+        b,
+    )
 
 
 @pytest.mark.parametrize("dtype", quick(["float32", "float64", *COMPLEX], "float32"))

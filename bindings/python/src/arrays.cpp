@@ -32,31 +32,51 @@ void bind_handle(nb::module_& module) {
       .def_prop_ro("size", &Array::size)
       .def_prop_ro("dtype", &Array::dtype)
       .def_prop_ro("traced", is_traced)
-      .def("read", [](const Array& x, DType as, const HostBytes<uint8_t>& into) { x.read(as, std::as_writable_bytes(std::span(into.data(), into.size()))); }, kCall);
-  module.def("upload", [](const HostBytes<const uint8_t>& bytes, DType as, const Shape& shape) { return Array(std::as_bytes(std::span(bytes.data(), bytes.size())), as, shape); }, kCall);
+      .def(
+          "read",
+          [](const Array& x, DType as, const HostBytes<uint8_t>& into) {
+            x.read(as, std::as_writable_bytes(std::span(into.data(), into.size())));
+          },
+          kCall);
+  module.def(
+      "upload",
+      [](const HostBytes<const uint8_t>& bytes, DType as, const Shape& shape) {
+        return Array(std::as_bytes(std::span(bytes.data(), bytes.size())), as, shape);
+      },
+      kCall);
   module.def("eval", [](const Arrays& arrays) { eval(arrays); }, kCall);
   module.def("synchronize", synchronize, kCall, "Waits for all the work that has been submitted.");
 }
 
 void bind_kernels(nb::module_& module) {
   nb::class_<Trace>(module, "Trace").def("__call__", &Trace::operator(), kCall);
-  module.def("trace", [](const ArrayFunction& function, const Arrays& arguments) { return Trace(function, arguments); }, kCall);
+  module.def(
+      "trace", [](const ArrayFunction& function, const Arrays& arguments) { return Trace(function, arguments); },
+      kCall);
   nb::class_<KernelText>(module, "KernelText")
       .def_ro("name", &KernelText::name)
       .def_ro("workgroups", &KernelText::workgroups)
       .def_ro("wgsl", &KernelText::wgsl)
-      .def("__repr__", [](const KernelText& text) { return "<" + text.name + " in " + std::to_string(text.workgroups) + " workgroups>"; });
+      .def("__repr__", [](const KernelText& text) {
+        return "<" + text.name + " in " + std::to_string(text.workgroups) + " workgroups>";
+      });
   module.def("explain", [](const Arrays& arrays) { return explain(arrays); }, kCall);
 
   using Texts = std::map<std::string, std::string>;
   nb::class_<Kernel>(module, "Kernel")
-      .def("__call__", [](const Kernel& kernel, const Arrays& inputs, const std::vector<std::pair<Shape, DType>>& kinds, int64_t workgroups) {
+      .def(
+          "__call__",
+          [](const Kernel& kernel, const Arrays& inputs, const std::vector<std::pair<Shape, DType>>& kinds,
+             int64_t workgroups) {
             std::vector<Kernel::Output> outputs;
             outputs.reserve(kinds.size());
             for (const auto& [shape, dtype] : kinds) outputs.push_back({shape, dtype});
             return kernel(inputs, outputs, workgroups);
-          }, kCall);
-  module.def("kernel", [](std::string_view source, const Texts& defines, const Texts& includes) { return Kernel(source, {defines, includes}); });
+          },
+          kCall);
+  module.def("kernel", [](std::string_view source, const Texts& defines, const Texts& includes) {
+    return Kernel(source, {defines, includes});
+  });
 }
 
 void bind_weights(nb::module_& module) {
@@ -71,15 +91,24 @@ void bind_weights(nb::module_& module) {
       .value("silu", Activation::kSilu);
   nb::class_<Weights>(module, "Weights", "A matrix that stays in its weight format on the GPU.")
       .def_prop_ro("shape", [](const Weights& weights) { return std::pair(weights.rows(), weights.columns()); });
-  module.def("quantize", [](const Array& x, std::string_view format) { return quantize(x, weight_format(format)); }, kCall);
+  module.def(
+      "quantize", [](const Array& x, std::string_view format) { return quantize(x, weight_format(format)); }, kCall);
   module.def("dequantize", dequantize, kCall);
   module.def("quantized_matmul", quantized_matmul, kCall);
-  module.def("take_rows", [](const Weights& weights, const Array& ids, bool clip) { return take(weights, ids, clip ? Bounds::kClip : Bounds::kRaise); }, kCall);
-  module.def("weight_formats", [] {
-    std::vector<std::string_view> names;
-    for (const WeightFormat& format : weight_formats()) names.push_back(format.name);
-    return names;
-  }, "The names that `quantize` takes.");
+  module.def(
+      "take_rows",
+      [](const Weights& weights, const Array& ids, bool clip) {
+        return take(weights, ids, clip ? Bounds::kClip : Bounds::kRaise);
+      },
+      kCall);
+  module.def(
+      "weight_formats",
+      [] {
+        std::vector<std::string_view> names;
+        for (const WeightFormat& format : weight_formats()) names.push_back(format.name);
+        return names;
+      },
+      "The names that `quantize` takes.");
 }
 
 }  // namespace

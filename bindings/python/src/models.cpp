@@ -47,23 +47,34 @@ void bind_models(nb::module_& module) {
       .def_ro("prompt_ids", &Reply::prompt_ids)
       .def_ro("token_ids", &Reply::token_ids)
       .def_prop_ro("finish_reason", [](const Reply& reply) {
-        return reply.finish_reason == FinishReason::kStop ? "stop" : reply.finish_reason == FinishReason::kLength ? "length" : "cancelled";
+        return reply.finish_reason == FinishReason::kStop     ? "stop"
+               : reply.finish_reason == FinishReason::kLength ? "length"
+                                                              : "cancelled";
       });
 
   const nb::call_guard<nb::gil_scoped_release> released;
   nb::class_<Model>(module, "Model")
       .def("generate", &Model::generate, released)
       .def("stream", &Model::stream, released)
-      .def("chat", [](Model& model, const std::vector<Message>& messages, const GenerateOptions& options) { return model.chat(messages, options); }, released)
+      .def(
+          "chat",
+          [](Model& model, const std::vector<Message>& messages, const GenerateOptions& options) {
+            return model.chat(messages, options);
+          },
+          released)
       .def("logits", logits)
       .def("tokenize", &Model::tokenize, released)
-      .def("detokenize", [](const Model& model, const Ids& ids) { return model.detokenize(ids); }, released)
+      .def(
+          "detokenize", [](const Model& model, const Ids& ids) { return model.detokenize(ids); }, released)
       .def("default_sampling", &Model::default_sampling, released)
       .def_prop_ro("vocabulary", &Model::vocabulary)
       .def_prop_ro("context", &Model::context);
-  module.def("load", [](std::string_view name, const std::string& quantize, int64_t context, const std::string& device) {
+  module.def(
+      "load",
+      [](std::string_view name, const std::string& quantize, int64_t context, const std::string& device) {
         return load(name, {.quantize = quantize, .context = context, .device = device});
-      }, released);
+      },
+      released);
 }
 
 }  // namespace weft::python

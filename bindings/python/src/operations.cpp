@@ -35,7 +35,9 @@ struct Passed<Operand> : PassedAsAnyOf<Operand, bool, Array, int64_t, uint64_t, 
 template <>
 struct Passed<std::optional<Operand>> {
   using Type = std::optional<Passed<Operand>::Type>;
-  static std::optional<Operand> convert(const Type& value) { return value ? std::optional(Passed<Operand>::convert(*value)) : std::nullopt; }
+  static std::optional<Operand> convert(const Type& value) {
+    return value ? std::optional(Passed<Operand>::convert(*value)) : std::nullopt;
+  }
 };
 
 template <>
@@ -46,7 +48,12 @@ struct Passed<Axes> {
 
 template <class Result, class... Arguments, class... Extras>
 void bind(nb::module_& module, const char* name, Result (*function)(Arguments...), const Extras&... extras) {
-  module.def(name, [function](const typename Passed<std::decay_t<Arguments>>::Type&... arguments) { return function(Passed<std::decay_t<Arguments>>::convert(arguments)...); }, extras..., nb::call_guard<ArrayCall>());
+  module.def(
+      name,
+      [function](const typename Passed<std::decay_t<Arguments>>::Type&... arguments) {
+        return function(Passed<std::decay_t<Arguments>>::convert(arguments)...);
+      },
+      extras..., nb::call_guard<ArrayCall>());
 }
 
 template <class... Arguments>
@@ -63,7 +70,9 @@ Array negative(const Array& x) { return -x; }
 void bind_argument_types(nb::module_& module) {
   nb::enum_<Bounds>(module, "Bounds").value("RAISE", Bounds::kRaise).value("CLIP", Bounds::kClip);
   nb::enum_<Side>(module, "Side").value("LEFT", Side::kLeft).value("RIGHT", Side::kRight);
-  nb::class_<Slice>(module, "Slice").def(nb::init<std::optional<int64_t>, std::optional<int64_t>, int64_t>(), nb::arg("start").none(), nb::arg("stop").none(), nb::arg("step"));
+  nb::class_<Slice>(module, "Slice")
+      .def(nb::init<std::optional<int64_t>, std::optional<int64_t>, int64_t>(), nb::arg("start").none(),
+           nb::arg("stop").none(), nb::arg("step"));
   nb::class_<NewAxis>(module, "NewAxis").def(nb::init());
   nb::class_<Ellipsis>(module, "OtherAxes").def(nb::init());
   nb::class_<Unique>(module, "Unique")
@@ -77,9 +86,85 @@ void bind_argument_types(nb::module_& module) {
 
 void bind_operations(nb::module_& module) {
   bind_argument_types(module);
-  bind_all<const Array&>(module, {{"negative", negative}, {"abs", abs}, {"sign", sign}, {"square", square}, {"reciprocal", reciprocal}, {"floor", floor}, {"ceil", ceil}, {"trunc", trunc}, {"round", round}, {"sqrt", sqrt}, {"rsqrt", rsqrt}, {"exp", exp}, {"expm1", expm1}, {"log", log}, {"log1p", log1p}, {"log2", log2}, {"log10", log10}, {"sin", sin}, {"cos", cos}, {"tan", tan}, {"asin", asin}, {"acos", acos}, {"atan", atan}, {"sinh", sinh}, {"cosh", cosh}, {"tanh", tanh}, {"asinh", asinh}, {"acosh", acosh}, {"atanh", atanh}, {"real", real}, {"imag", imag}, {"conj", conj}, {"isnan", isnan}, {"isinf", isinf}, {"isfinite", isfinite}, {"signbit", signbit}, {"logical_not", logical_not}, {"bitwise_invert", bitwise_invert}});
-  bind_all<const Operand&, const Operand&>(module, {{"add", add}, {"subtract", subtract}, {"multiply", multiply}, {"divide", divide}, {"floor_divide", floor_divide}, {"remainder", remainder}, {"pow", pow}, {"maximum", maximum}, {"minimum", minimum}, {"copysign", copysign}, {"nextafter", nextafter}, {"hypot", hypot}, {"logaddexp", logaddexp}, {"atan2", atan2}, {"equal", equal}, {"not_equal", not_equal}, {"less", less}, {"less_equal", less_equal}, {"greater", greater}, {"greater_equal", greater_equal}, {"logical_and", logical_and}, {"logical_or", logical_or}, {"logical_xor", logical_xor}, {"bitwise_and", bitwise_and}, {"bitwise_or", bitwise_or}, {"bitwise_xor", bitwise_xor}, {"bitwise_left_shift", bitwise_left_shift}, {"bitwise_right_shift", bitwise_right_shift}});
-  bind_all<const Array&, const Axes&>(module, {{"sum", sum}, {"prod", prod}, {"mean", mean}, {"all", all}, {"any", any}, {"count_nonzero", count_nonzero}, {"max", max}, {"min", min}, {"argmax", argmax}, {"argmin", argmin}, {"softmax", softmax}, {"flip", flip}, {"squeeze", squeeze}});
+  bind_all<const Array&>(module, {{"negative", negative},
+                                  {"abs", abs},
+                                  {"sign", sign},
+                                  {"square", square},
+                                  {"reciprocal", reciprocal},
+                                  {"floor", floor},
+                                  {"ceil", ceil},
+                                  {"trunc", trunc},
+                                  {"round", round},
+                                  {"sqrt", sqrt},
+                                  {"rsqrt", rsqrt},
+                                  {"exp", exp},
+                                  {"expm1", expm1},
+                                  {"log", log},
+                                  {"log1p", log1p},
+                                  {"log2", log2},
+                                  {"log10", log10},
+                                  {"sin", sin},
+                                  {"cos", cos},
+                                  {"tan", tan},
+                                  {"asin", asin},
+                                  {"acos", acos},
+                                  {"atan", atan},
+                                  {"sinh", sinh},
+                                  {"cosh", cosh},
+                                  {"tanh", tanh},
+                                  {"asinh", asinh},
+                                  {"acosh", acosh},
+                                  {"atanh", atanh},
+                                  {"real", real},
+                                  {"imag", imag},
+                                  {"conj", conj},
+                                  {"isnan", isnan},
+                                  {"isinf", isinf},
+                                  {"isfinite", isfinite},
+                                  {"signbit", signbit},
+                                  {"logical_not", logical_not},
+                                  {"bitwise_invert", bitwise_invert}});
+  bind_all<const Operand&, const Operand&>(module, {{"add", add},
+                                                    {"subtract", subtract},
+                                                    {"multiply", multiply},
+                                                    {"divide", divide},
+                                                    {"floor_divide", floor_divide},
+                                                    {"remainder", remainder},
+                                                    {"pow", pow},
+                                                    {"maximum", maximum},
+                                                    {"minimum", minimum},
+                                                    {"copysign", copysign},
+                                                    {"nextafter", nextafter},
+                                                    {"hypot", hypot},
+                                                    {"logaddexp", logaddexp},
+                                                    {"atan2", atan2},
+                                                    {"equal", equal},
+                                                    {"not_equal", not_equal},
+                                                    {"less", less},
+                                                    {"less_equal", less_equal},
+                                                    {"greater", greater},
+                                                    {"greater_equal", greater_equal},
+                                                    {"logical_and", logical_and},
+                                                    {"logical_or", logical_or},
+                                                    {"logical_xor", logical_xor},
+                                                    {"bitwise_and", bitwise_and},
+                                                    {"bitwise_or", bitwise_or},
+                                                    {"bitwise_xor", bitwise_xor},
+                                                    {"bitwise_left_shift", bitwise_left_shift},
+                                                    {"bitwise_right_shift", bitwise_right_shift}});
+  bind_all<const Array&, const Axes&>(module, {{"sum", sum},
+                                               {"prod", prod},
+                                               {"mean", mean},
+                                               {"all", all},
+                                               {"any", any},
+                                               {"count_nonzero", count_nonzero},
+                                               {"max", max},
+                                               {"min", min},
+                                               {"argmax", argmax},
+                                               {"argmin", argmin},
+                                               {"softmax", softmax},
+                                               {"flip", flip},
+                                               {"squeeze", squeeze}});
   bind_all<Scalar, Scalar, Scalar, DType>(module, {{"arange", arange}});
   bind_all<const Array&, int64_t, int>(module, {{"repeat", repeat}});
   bind_all<const Array&, const Array&, int>(module, {{"repeat", repeat}});

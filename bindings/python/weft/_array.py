@@ -150,7 +150,14 @@ class Array:
         self._handle.read(read_as, host.reshape(-1).view(np.uint8))
         return host if dtype is None else host.astype(dtype, copy=False)
 
-    def __dlpack__(self, *, stream: None = None, max_version: tuple[int, int] | None = None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> Any:
+    def __dlpack__(
+        self,
+        *,
+        stream: None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
         """Exports a copy in host memory."""
         if copy is False or self.dtype == DType.bfloat16:
             raise BufferError("DLPack export needs a copy, and a type other than bfloat16")

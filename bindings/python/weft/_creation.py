@@ -45,18 +45,37 @@ def zeros_like(x: Array, /, *, dtype: DType | None = None, device: str | None = 
 empty, empty_like = zeros, zeros_like
 
 
-def arange(start: float, /, stop: float | None = None, step: float = 1, *, dtype: DType | None = None, device: str | None = None) -> Array:
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DType | None = None,
+    device: str | None = None,
+) -> Array:
     check_device(device)
     bounds = [_number(value) for value in ((0, start, step) if stop is None else (start, stop, step))]
     return Array(_core.arange(bounds[0], bounds[1], bounds[2], dtype or _default_type(*bounds)))
 
 
-def linspace(start: Scalar, stop: Scalar, /, num: int, *, dtype: DType | None = None, device: str | None = None, endpoint: bool = True) -> Array:
+def linspace(
+    start: Scalar,
+    stop: Scalar,
+    /,
+    num: int,
+    *,
+    dtype: DType | None = None,
+    device: str | None = None,
+    endpoint: bool = True,
+) -> Array:
     check_device(device)
     return Array(_core.linspace(_number(start), _number(stop), num, dtype or _default_type(start, stop, 0.0), endpoint))
 
 
-def eye(n_rows: int, n_cols: int | None = None, /, *, k: int = 0, dtype: DType | None = None, device: str | None = None) -> Array:
+def eye(
+    n_rows: int, n_cols: int | None = None, /, *, k: int = 0, dtype: DType | None = None, device: str | None = None
+) -> Array:
     check_device(device)
     return Array(_core.eye(n_rows, n_rows if n_cols is None else n_cols, k, dtype or DType.float32))
 
@@ -75,4 +94,6 @@ def meshgrid(*arrays: Array, indexing: str = "xy") -> list[Array]:
         places[:2] = places[1::-1]
     shape = [arrays[place].size for place in places]
     lines = ([size if axis == place else 1 for axis, size in enumerate(shape)] for place in places)
-    return [Array(_core.broadcast_to(_core.reshape(x._handle, line), shape)) for x, line in zip(arrays, lines, strict=True)]
+    return [
+        Array(_core.broadcast_to(_core.reshape(x._handle, line), shape)) for x, line in zip(arrays, lines, strict=True)
+    ]

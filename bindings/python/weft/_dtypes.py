@@ -90,7 +90,14 @@ def finfo(type: DType | Array, /) -> _FloatInfo:
         largest = (2 - 2.0**-7) * 2.0**127
         return _FloatInfo(16, 2.0**-7, largest, -largest, 2.0**-126, bfloat16)
     info = np.finfo(_dtype_of(type).name)
-    return _FloatInfo(info.bits, float(info.eps), float(info.max), float(info.min), float(info.smallest_normal), DType[info.dtype.name])
+    return _FloatInfo(
+        info.bits,
+        float(info.eps),
+        float(info.max),
+        float(info.min),
+        float(info.smallest_normal),
+        DType[info.dtype.name],
+    )
 
 
 def iinfo(type: DType | Array, /) -> _IntegerInfo:

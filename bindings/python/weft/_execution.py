@@ -82,11 +82,18 @@ def compile[**P, R](function: Callable[P, R]) -> Callable[P, R]:
 class Kernel:
     """A WGSL compute shader whose entry point is `main`. Group 0 binds the inputs, and then the outputs."""
 
-    def __init__(self, source: str, *, defines: Mapping[str, object] | None = None, includes: Mapping[str, str] | None = None) -> None:
-        texts = {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in (defines or {}).items()}
+    def __init__(
+        self, source: str, *, defines: Mapping[str, object] | None = None, includes: Mapping[str, str] | None = None
+    ) -> None:
+        texts = {
+            name: str(value).lower() if isinstance(value, bool) else str(value)
+            for name, value in (defines or {}).items()
+        }
         self._core = _core.kernel(source, texts, dict(includes or {}))
 
-    def __call__(self, *inputs: Array, outputs: Sequence[tuple[Ints, _core.DType]], workgroups: int) -> tuple[Array, ...]:
+    def __call__(
+        self, *inputs: Array, outputs: Sequence[tuple[Ints, _core.DType]], workgroups: int
+    ) -> tuple[Array, ...]:
         """Runs on new outputs of these shapes and types, which start as zeros."""
         return wrap_all(self._core(handles(inputs), [(ints(shape), dtype) for shape, dtype in outputs], workgroups))
 

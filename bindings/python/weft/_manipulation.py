@@ -84,7 +84,9 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
     return Array(_core.repeat(source, repeats._handle if isinstance(repeats, Array) else repeats, axis or 0))
 
 
-def take(x: Array | _core.Weights, indices: Array, /, *, axis: int | None = None, mode: Literal["raise", "clip"] = "raise") -> Array:
+def take(
+    x: Array | _core.Weights, indices: Array, /, *, axis: int | None = None, mode: Literal["raise", "clip"] = "raise"
+) -> Array:
     """Entries of an axis, or rows of quantised weights. "raise" waits to check the indices, and "clip" does not."""
     bounds = choice("mode", mode, _BOUNDS)
     if isinstance(x, Array):

@@ -64,7 +64,14 @@ class Model:
                 setattr(sampling, name, value)
         stop = options.get("stop", ())
         stops = [stop] if isinstance(stop, str) else list(stop)
-        return _core.GenerateOptions(options.get("raw", False), options.get("system", ""), options.get("max_tokens", 0), sampling, stops, cancelled)
+        return _core.GenerateOptions(
+            options.get("raw", False),
+            options.get("system", ""),
+            options.get("max_tokens", 0),
+            sampling,
+            stops,
+            cancelled,
+        )
 
     def generate(self, prompt: str, **options: Unpack[Options]) -> Reply:
         """Answers the prompt as a user's message. With `raw`, or if there is no chat template, continues it."""
@@ -76,7 +83,9 @@ class Model:
         pieces: queue.SimpleQueue[str | Exception | None] = queue.SimpleQueue()
         closed = threading.Event()
         reader = threading.current_thread()
-        settings = self._options(options, lambda: closed.is_set() or (reader is threading.main_thread() and not reader.is_alive()))
+        settings = self._options(
+            options, lambda: closed.is_set() or (reader is threading.main_thread() and not reader.is_alive())
+        )
 
         def produce() -> None:
             try:

@@ -60,11 +60,15 @@ def std(x: Array, /, *, axis: Ints | None = None, correction: float = 0.0, keepd
     return Array(_core.stddev(x._handle, axes(axis, keepdims), correction))
 
 
-def cumulative_sum(x: Array, /, *, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False) -> Array:
+def cumulative_sum(
+    x: Array, /, *, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False
+) -> Array:
     return _in_type(x, dtype, lambda terms: _core.cumulative_sum(terms, only_axis(x, axis), include_initial))
 
 
-def cumulative_prod(x: Array, /, *, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False) -> Array:
+def cumulative_prod(
+    x: Array, /, *, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False
+) -> Array:
     return _in_type(x, dtype, lambda terms: _core.cumulative_prod(terms, only_axis(x, axis), include_initial))
 
 
@@ -72,6 +76,8 @@ def softmax(x: Array, /, axis: Ints | None = -1) -> Array:
     return Array(_core.softmax(x._handle, axes(axis)))
 
 
-def diff(x: Array, /, *, axis: int = -1, n: int = 1, prepend: Array | None = None, append: Array | None = None) -> Array:
+def diff(
+    x: Array, /, *, axis: int = -1, n: int = 1, prepend: Array | None = None, append: Array | None = None
+) -> Array:
     joined = _core.concat(handles(part for part in (prepend, x, append) if part is not None), axis)
     return Array(_core.diff(joined, axis, n))

@@ -42,7 +42,9 @@ def topk(x: Array, k: int, /, *, axis: int = -1) -> _TopK:
     return _TopK(*wrap_all(_core.topk(x._handle, k, axis)))
 
 
-def searchsorted(x1: Array, x2: Array, /, *, side: Literal["left", "right"] = "left", sorter: Array | None = None) -> Array:
+def searchsorted(
+    x1: Array, x2: Array, /, *, side: Literal["left", "right"] = "left", sorter: Array | None = None
+) -> Array:
     ordered = x1 if sorter is None else x1[sorter]
     sides = {"left": _core.Side.LEFT, "right": _core.Side.RIGHT}
     return Array(_core.searchsorted(ordered._handle, x2._handle, choice("side", side, sides)))

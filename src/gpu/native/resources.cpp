@@ -50,8 +50,9 @@ PipelinePtr compile(Shader shader) {
     const bool immediates = device.capabilities.immediates;
     if (!immediates) bindings.push_back(WEFT_BINDING_UNIFORM);
     std::array<char, WEFT_REFUSAL_BYTES> refusal{};
-    Object object = device.adopt(weft_gpu_pipeline(device.gpu, shader.name.c_str(), shader.wgsl.c_str(), bindings.data(),
-                                          bindings.size(), immediates ? sizeof(Parameters) : 0, checked || shader.foreign, shader.foreign ? refusal.data() : nullptr));
+    Object object = device.adopt(weft_gpu_pipeline(
+        device.gpu, shader.name.c_str(), shader.wgsl.c_str(), bindings.data(), bindings.size(),
+        immediates ? sizeof(Parameters) : 0, checked || shader.foreign, shader.foreign ? refusal.data() : nullptr));
     if (!object) throw Error(refusal.data());
     return object;
   });
