@@ -2,6 +2,9 @@
 
 #include <weft/ops.h>
 
+#include <map>
+#include <numbers>
+
 #include "array/maps.h"
 
 namespace weft {
@@ -36,19 +39,82 @@ Array complex_divide(const Array& a, const Array& b) {
                       where(steep, imag(a) * ratio - real(a), imag(a) - real(a) * ratio) / size);
 }
 
-Array complex_exp(const Array& x) {
-  const Array size = exp(real(x));
-  const Array angle = imag(x);
-  return make_complex(size * cos(angle), where(angle, size * sin(angle), angle));
+Array complex_pow(const Array& a, const Array& b) {
+  return where(b, where(logical_or(a, less_equal(real(b), 0)), exp(b * log(a)), 0), 1);
 }
 
-Array complex_log(const Array& x) { return make_complex(log(abs(x)), atan2(imag(x), real(x))); }
+namespace {
 
-Array complex_sqrt(const Array& x) {
-  const Array larger = sqrt(0.5 * abs(real(x)) + 0.5 * abs(x));
-  const Array smaller = where(larger, abs(imag(x)) / (2 * larger), 0);
-  const Array left = less(real(x), 0);
-  return make_complex(where(left, smaller, larger), copysign(where(left, larger, smaller), imag(x)));
+Array times_i(const Array& z) { return make_complex(-imag(z), real(z)); }
+Array over_i(const Array& z) { return make_complex(imag(z), -real(z)); }
+Array scaled(const Array& z, double factor) { return make_complex(real(z) * factor, imag(z) * factor); }
+
+/// The logarithm of x + iy. `excess` is x - 1, with the digits that the real part needs near the unit circle.
+Array log_of(const Array& x, const Array& excess, const Array& y) {
+  const Array size = hypot(x, y);
+  const Array near_circle = 0.5 * log1p(excess * (excess + 2) + y * y);
+  return make_complex(where(less(abs(size - 1), 0.25), near_circle, log(size)), atan2(y, x));
+}
+
+Array root(const Array& z) {
+  const Array larger = sqrt(0.5 * abs(real(z)) + 0.5 * abs(z));
+  const Array smaller = where(larger, abs(imag(z)) / (2 * larger), 0);
+  const Array left = less(real(z), 0);
+  return make_complex(where(left, smaller, larger), copysign(where(left, larger, smaller), imag(z)));
+}
+
+// This and the next follow Kahan, "Branch cuts for complex elementary functions".
+Array hyperbolic_tangent(const Array& z) {
+  const Array tangent = tan(imag(z));
+  const Array secant_squared = 1 + square(tangent);
+  const Array sine = sinh(clip(real(z), -20, 20));
+  const Array divisor = 1 + secant_squared * square(sine);
+  return make_complex(secant_squared * hypot(1, sine) * sine / divisor, tangent / divisor);
+}
+
+Array inverse_sine(const Array& z, bool cosine) {
+  const Array a = root(make_complex(1 - real(z), -imag(z)));
+  const Array b = root(make_complex(1 + real(z), imag(z)));
+  const Array height = asinh(real(a) * imag(b) - imag(a) * real(b));
+  if (cosine) return make_complex(2 * atan2(real(a), real(b)), -height);
+  return make_complex(atan2(real(z), real(a * b)), height);
+}
+
+}  // namespace
+
+Array complex_function(std::string_view name, const Array& z) {
+  using In = const Array&;
+  static const std::map<std::string_view, Array (*)(In z, In x, In y)> kFunctions{
+      {"sqrt", [](In z, In, In) { return root(z); }},
+      {"exp", [](In, In x, In y) { return make_complex(exp(x) * cos(y), where(y, exp(x) * sin(y), y)); }},
+      {"expm1",
+       [](In z, In x, In y) { return make_complex(expm1(x) * cos(y) - 2 * square(sin(y / 2)), imag(exp(z))); }},
+      {"log", [](In, In x, In y) { return log_of(x, x - 1, y); }},
+      {"log1p", [](In, In x, In y) { return log_of(x + 1, x, y); }},
+      {"log2", [](In z, In, In) { return scaled(log(z), std::numbers::log2e); }},
+      {"log10", [](In z, In, In) { return scaled(log(z), std::numbers::log10e); }},
+      {"sinh", [](In, In x, In y) { return make_complex(sinh(x) * cos(y), cosh(x) * sin(y)); }},
+      {"cosh", [](In, In x, In y) { return make_complex(cosh(x) * cos(y), sinh(x) * sin(y)); }},
+      {"tanh", [](In z, In, In) { return hyperbolic_tangent(z); }},
+      {"sin", [](In z, In, In) { return over_i(sinh(times_i(z))); }},
+      {"cos", [](In z, In, In) { return cosh(times_i(z)); }},
+      {"tan", [](In z, In, In) { return over_i(tanh(times_i(z))); }},
+      {"asin", [](In z, In, In) { return inverse_sine(z, false); }},
+      {"acos", [](In z, In, In) { return inverse_sine(z, true); }},
+      {"atan", [](In z, In, In) { return over_i(atanh(times_i(z))); }},
+      {"asinh", [](In z, In, In) { return over_i(asin(times_i(z))); }},
+      {"acosh",
+       [](In z, In, In y) {
+         const Array angle = acos(z);
+         return make_complex(abs(imag(angle)), copysign(real(angle), y));
+       }},
+      {"atanh",
+       [](In, In x, In y) {
+         const Array stretch = log1p(4 * (abs(x) / hypot(1 - abs(x), y)) / hypot(1 - abs(x), y));
+         return make_complex(copysign(0.25 * stretch, x), 0.5 * (atan2(y, 1 + x) + atan2(y, 1 - x)));
+       }},
+  };
+  return kFunctions.at(name)(z, real(z), imag(z));
 }
 
 }  // namespace array

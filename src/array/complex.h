@@ -7,8 +7,9 @@ namespace weft::array {
 
 [[nodiscard]] Array complex_multiply(const Array& a, const Array& b);
 [[nodiscard]] Array complex_divide(const Array& a, const Array& b);
-[[nodiscard]] Array complex_exp(const Array& x);
-[[nodiscard]] Array complex_log(const Array& x);
-[[nodiscard]] Array complex_sqrt(const Array& x);
+[[nodiscard]] Array complex_pow(const Array& a, const Array& b);
+
+/// An elementary function of one argument, or the square root, by its public name.
+[[nodiscard]] Array complex_function(std::string_view name, const Array& z);
 
 }  // namespace weft::array

@@ -33,7 +33,8 @@ Array binary(graph::Op op, const Operand& a, const Operand& b, DType dtype) {
 }
 
 Array elementary(std::string_view name, const Array& x) {
-  return unary(Function{name, true}, x, float_type(real_only(name, x.dtype())));
+  return is_complex(x.dtype()) ? array::complex_function(name, x)
+                               : unary(Function{name, true}, x, float_type(x.dtype()));
 }
 
 Array float_function(Function function, const Operand& a, const Operand& b) {
@@ -99,7 +100,8 @@ Array pow(const Operand& a, const Operand& b) {
   const DType dtype = number_type(result_type(a, b));
   if (!b.array && b.number.real == 2 && b.number.imag == 0) return square(a.as(dtype));
   if (!b.array && b.number.real < 0 && is_integer(dtype)) fail<ShapeError>("an integer has no power {}", b.number.real);
-  return binary(Function{"pow", is_float(dtype)}, a, b, real_only("pow", dtype));
+  if (is_complex(dtype)) return array::complex_pow(a.as(dtype), b.as(dtype));
+  return binary(Function{"pow", is_float(dtype)}, a, b, dtype);
 }
 
 Array floor_divide(const Operand& a, const Operand& b) { return real_function("floor_divide", a, b); }
@@ -137,7 +139,7 @@ Array round(const Array& x) {
 }
 
 Array sqrt(const Array& x) {
-  return is_complex(x.dtype()) ? array::complex_sqrt(x) : unary(Map::kSqrt, x, float_type(x.dtype()));
+  return is_complex(x.dtype()) ? array::complex_function("sqrt", x) : unary(Map::kSqrt, x, float_type(x.dtype()));
 }
 
 Array rsqrt(const Array& x) {
@@ -146,12 +148,11 @@ Array rsqrt(const Array& x) {
 }
 
 Array exp(const Array& x) {
-  if (is_complex(x.dtype())) return array::complex_exp(x);
   const DType dtype = float_type(x.dtype());
-  return dtype == DType::kFloat64 ? elementary("exp", x) : unary(Map::kExp, x, dtype);
+  return dtype > DType::kFloat32 ? elementary("exp", x) : unary(Map::kExp, x, dtype);
 }
 
-Array log(const Array& x) { return is_complex(x.dtype()) ? array::complex_log(x) : elementary("log", x); }
+Array log(const Array& x) { return elementary("log", x); }
 Array expm1(const Array& x) { return elementary("expm1", x); }
 Array log1p(const Array& x) { return elementary("log1p", x); }
 Array log2(const Array& x) { return elementary("log2", x); }

@@ -55,8 +55,12 @@ Array sum(const Array& x, const Axes& axes) {
 }
 
 Array prod(const Array& x, const Axes& axes) {
-  if (is_complex(x.dtype())) array::refuse("prod", x.dtype());
-  return total(Reduce::kProduct, x, axes);
+  if (!is_complex(x.dtype())) return total(Reduce::kProduct, x, axes);
+  Array product = x;
+  for (const int axis : axes.of(x)) {
+    product = slice(cumulative_prod(product, axis, true), axis, x.shape(axis), x.shape(axis) + 1);
+  }
+  return axes.keep ? product : squeeze(product, axes);
 }
 
 Array mean(const Array& x, const Axes& axes) {

@@ -23,6 +23,13 @@ Array scan_rows(Reduce op, const Array& x) {
   if (x.size() == 0) return x;
   const int64_t rows = x.shape(0);
   const int64_t length = x.shape(1);
+  if (is_complex(x.dtype())) {  // Products, which no reduction has. Each pass doubles the reach of every element.
+    Array products = x;
+    for (int64_t reach = 1; reach < length; reach *= 2) {
+      products = products * concat({full({rows, reach}, 1, x.dtype()), slice(products, 1, 0, length - reach)}, 1);
+    }
+    return products;
+  }
   const int64_t tile = std::clamp<int64_t>(ceil_pow2(length), 4, 4 * Routine::kThreads);
   const int64_t segments = ceil_div(length, tile);
   const Array earlier = reshape(slice(x, 1, 0, (segments - 1) * tile), {rows, segments - 1, tile});
@@ -47,7 +54,6 @@ Array cumulative_sum(const Array& x, int axis, bool include_initial) {
 }
 
 Array cumulative_prod(const Array& x, int axis, bool include_initial) {
-  if (is_complex(x.dtype())) array::refuse("cumulative_prod", x.dtype());
   return scan(Reduce::kProduct, x, axis, include_initial);
 }
 

@@ -13,6 +13,10 @@ namespace {
 /// Where the constants start in wgsl/parts/kernel.wgsl's Parameters.
 constexpr size_t kFirstConstant = 4;
 
+constexpr int64_t kMostElementsForSharedShader = int64_t{1} << 20;
+/// Sizes leave the other words to the graph's constants.
+constexpr size_t kMostSizes = 9;
+
 std::string parameter(size_t index) { return fmt::format("parameters.{}.{}", "abc"[index / 4], "xyzw"[index % 4]); }
 
 std::string element_type(DType dtype, int width) {
@@ -71,6 +75,26 @@ std::string KernelBuilder::constant(uint64_t bits, DType dtype) {
   std::string words = constant_word(bits);
   if (size_of(dtype) == 8) words = fmt::format("vec2u({}, {})", words, constant_word(bits >> 32));
   return dtype == DType::kBool ? words + " != 0u" : fmt::format("{}({})", from_words(dtype), words);
+}
+
+void KernelBuilder::share_between_sizes(const graph::Node& largest) {
+  sizes_are_data_ = largest.known != graph::Known::kAtRun && largest.size() <= kMostElementsForSharedShader;
+}
+
+std::string KernelBuilder::text(const graph::Index& index) {
+  std::string literal = index.text();
+  if (!sizes_are_data_) return literal;
+  const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0; };
+  std::string text;
+  for (auto at = literal.begin(); at != literal.end();) {
+    const std::string token(at, std::max(std::find_if_not(at, literal.end(), in_word), at + 1));
+    at += std::ssize(token);
+    // Numbers up to 4 are those of quads and lanes.
+    const uint32_t number = std::isdigit(token[0]) != 0 ? std::stoul(token) : 0;
+    const bool has_room = constants_.size() < kMostSizes || std::ranges::count(constants_, number) > 0;
+    text += number > 4 && has_room ? constant_word(number) : token;
+  }
+  return text;
 }
 
 void KernelBuilder::use_type(DType dtype) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compile/fusion.h"
+#include "graph/index.h"
 #include "kernels/pipelines.h"
 
 namespace weft::compile {
@@ -36,6 +37,12 @@ class KernelBuilder {
   /// The same for a word that has a place of its own, so that its value never changes the shader.
   std::string argument(uint32_t word);
 
+  /// Has sizes passed as data from now on, if the work is so small that compiling costs more than dividing by them.
+  void share_between_sizes(const graph::Node& largest);
+  [[nodiscard]] bool sizes_are_data() const { return sizes_are_data_; }
+  /// An index as WGSL.
+  std::string text(const graph::Index& index);
+
   /// Enables any extension of WGSL that values of this type need.
   void use_type(DType dtype);
   /// Includes a file of wgsl/math, for the type that holds `dtype`.
@@ -56,6 +63,7 @@ class KernelBuilder {
   std::string bind(const graph::Node* node, bool writable, const std::string& element);
 
   Kernel kernel_;
+  bool sizes_are_data_ = false;
   std::map<std::pair<const graph::Node*, std::string>, std::string> names_;
   std::map<const graph::Node*, std::string> decoders_;
   std::set<std::pair<std::string_view, std::string_view>> libraries_;

@@ -40,12 +40,15 @@ bool runs_across(const Node& rows) {
 Launch fill_map(KernelBuilder& kernel, const Node* root) {
   const int width = store_width(root);
   const bool flat = is_flat(kernel.fusion, root);
-  const int64_t size = flat ? round_up(root->size(), width) : stepped(root)->size();
+  kernel.share_between_sizes(*stepped(root));
+  const bool hold_within = !flat && kernel.sizes_are_data() && stepped(root)->size() % width != 0;
+  const int64_t size = flat || hold_within ? round_up(root->size(), width) : stepped(root)->size();
   const int64_t steps = size / width;
   const int tail = static_cast<int>(size % width);
 
   Slot whole(kernel);
-  if (steps > 0) whole.store(root, Index::variable("step", flat ? steps + 1 : steps) * width, width);
+  if (steps > 0)
+    whole.store(root, Index::variable("step", flat ? steps + 1 : steps) * width, width, width, hold_within);
   kernel.define(fmt::format("fn store(step: u32) {{\n{}}}\n", whole.code()));
   if (tail > 0) {
     Slot last(kernel);
@@ -66,10 +69,11 @@ Launch fill_rows(KernelBuilder& kernel, const Node* root, const Node* reduction)
     kernel.misfits.push_back(reduction);
     return {};
   }
+  kernel.share_between_sizes(*reduction->input(0));
   Slot slot(kernel, &reductions);
   slot.store(root, reductions.row() * length + Index::variable("step", length / width) * width, width);
   kernel.define(fmt::format("fn store(row: u32, step: u32) {{\n{}}}\n", slot.code()));
-  kernel.values.texts["store_steps"] = length / width;
+  kernel.values.texts["store_steps"] = kernel.text(length / width);
   return {kernels::row_variants(reductions.rows,
                                 runs_across(*reduction->input(0)) ? 1 : reductions.length / reductions.width()),
           reductions.rows};

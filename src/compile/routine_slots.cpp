@@ -14,6 +14,7 @@ Launch fill_routine(KernelBuilder& kernel, const Node* root) {
   for (size_t i = 0; i < routine.arguments.size(); ++i) {
     kernel.values.texts[fmt::format("argument{}", i)] = kernel.argument(routine.arguments[i]);
   }
+  kernel.share_between_sizes(*root);
   for (size_t i = 0; i < root->inputs.size(); ++i) {
     const Node* input = root->input(i);
     Slot slot(kernel);

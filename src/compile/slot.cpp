@@ -53,7 +53,7 @@ std::string Slot::value(const Node* node, const Index& element) {
   std::string& found = values_[{node, text}];
   if (found.empty()) {
     const bool shorten = text.size() > kLongestIndex && node->known != Known::kAtRun;
-    found = compute(node, shorten ? Index::variable(name(text), node->size()) : element);
+    found = compute(node, shorten ? Index::variable(name(kernel_.text(element)), node->size()) : element);
   }
   return found;
 }
@@ -66,32 +66,36 @@ std::string Slot::quad(const Node* node, const Index& first) {
 
 std::string Slot::unpack(DType dtype, const std::string& words, const Index& lane) {
   if (dtype == DType::kFloat16) {
-    return name(fmt::format("vec4f(unpack2x16float({0}.x), unpack2x16float({0}.y))", words)) + "[" + lane.text() + "]";
+    return name(fmt::format("vec4f(unpack2x16float({0}.x), unpack2x16float({0}.y))", words)) + "[" +
+           kernel_.text(lane) + "]";
   }
   const int64_t bits = 8 * size_of(dtype);
-  const std::string word = bits == 8 ? words : fmt::format("{}[{}]", words, (lane / 2).text());
+  const std::string word = bits == 8 ? words : fmt::format("{}[{}]", words, kernel_.text(lane / 2));
   const std::string field =
       fmt::format("extractBits(bitcast<{}>({}), {}, {}u)", is_integer(dtype) ? value_type(dtype) : "u32", word,
-                  (lane % (32 / bits) * bits).text(), bits);
+                  kernel_.text(lane % (32 / bits)) + " * " + Index(bits).text(), bits);
   if (dtype == DType::kBfloat16) return name(fmt::format("bitcast<f32>({} << 16u)", field));
   return name(dtype == DType::kBool ? field + " != 0u" : field);
 }
 
 std::string Slot::load(const Node* node, const Index& element) {
   const bool early = element.text().find(kNameMark) == std::string::npos;
-  if (size_of(node->dtype) > 4) return name(kernel_.read(node) + "[" + element.text() + "]", early);
-  const std::string vector = kernel_.read(node) + "[" + (element / 4).text() + "]";
-  const Index lane = element % 4;
+  if (size_of(node->dtype) > 4) return name(kernel_.read(node) + "[" + kernel_.text(element) + "]", early);
+  // Where no whole quad is read, what is known of the sizes' remainders would only tell shaders apart.
+  const bool opaque = kernel_.sizes_are_data() && !(element % 4).constant();
+  const Index place = opaque ? Index::variable(element.text(), element.highest() + 1) : element;
+  const std::string vector = kernel_.read(node) + "[" + kernel_.text(place / 4) + "]";
+  const Index lane = place % 4;
   if (size_of(node->dtype) < 4) return unpack(node->dtype, name(vector, early), lane);
   return lane.constant() ? name(vector, early) + "." + "xyzw"[*lane.constant()]
-                         : name(vector + "[" + lane.text() + "]", early);
+                         : name(vector + "[" + kernel_.text(lane) + "]", early);
 }
 
 std::string Slot::compute(const Node* node, const Index& element) {
   kernel_.use_type(node->dtype);
   if (node->is<View>()) return value(node->input(0), input_index(*node, element));
   if (node->is<Constant>()) return name(kernel_.constant(node->as<Constant>().bits, node->dtype));
-  if (node->is<Iota>()) return name(fmt::format("i32({} | parameters.zero)", element.text()));
+  if (node->is<Iota>()) return name(fmt::format("i32({} | parameters.zero)", kernel_.text(element)));
   if (node->is<Concat>()) return concat(node, element);
   if (node->is<Gather>()) return gather(node, element);
   if (node->is<Decode>()) return decode(node, element);
@@ -114,7 +118,10 @@ std::string Slot::concat(const Node* node, const Index& element) {
     if (place.highest() >= start && place.lowest() < start + length) {
       const Index outer = inner == node->size() ? 0 : element / inner;
       const std::string own = value(part.get(), outer * length + place.clamped(start, start + length) - start);
-      result = result.empty() ? own : name(fmt::format("select({}, {}, {} >= {}u)", result, own, place.text(), start));
+      result =
+          result.empty()
+              ? own
+              : name(fmt::format("select({}, {}, {} >= {})", result, own, kernel_.text(place), kernel_.text(start)));
     }
     start += length;
   }
@@ -125,8 +132,8 @@ std::string Slot::gather(const Node* node, const Index& element) {
   const Node* table = node->input(0);
   const int64_t entries = table->shape[0];
   const int64_t length = table->size() / entries;
-  const std::string entry =
-      name(fmt::format("u32(clamp({}, 0i, {}i))", value(node->input(1), element / length), entries - 1));
+  const std::string entry = name(
+      fmt::format("u32(clamp({}, 0i, i32({})))", value(node->input(1), element / length), kernel_.text(entries - 1)));
   return value(table, Index::variable(entry, entries) * length + element % length);
 }
 
@@ -164,7 +171,7 @@ std::string Slot::reduction(const Node* node, const Index& element) {
         own, value_type(node->dtype), reductions_->kept_rows, term.code(), total));
     if (size_of(node->dtype) == 8) include_arithmetic(kernel_, node->dtype);
     kernel_.values.lists["reductions"].push_back(reduction_values(own, node->as<Reduce>(), node->dtype));
-    kernel_.values.texts["row_steps"] = reductions_->length / width;
+    kernel_.values.texts["row_steps"] = kernel_.text(reductions_->length / width);
     folded.push_back(node);
   }
   return name(fmt::format("reduction{}_result[{}]", std::ranges::find(folded, node) - folded.begin(),
@@ -184,17 +191,18 @@ std::string Slot::misfit(const Node* node) {
   return "misfit";
 }
 
-void Slot::store(const Node* root, const Index& first, int width, int count) {
+void Slot::store(const Node* root, const Index& first, int width, int count, bool hold_within) {
   const bool scatter = root->is<Scatter>();
   std::vector<std::string> parts(width);
   for (int i = 0; i < width; ++i) {
-    const Index element = first + std::min(i, count - 1);
+    Index element = first + std::min(i, count - 1);
+    if (hold_within) element = element.clamped(0, root->size());
     parts[i] = scatter ? value(root->input(2), element) : compute(root, element);
   }
   const std::string stored = width == 1 ? parts[0] : packed(root->dtype, parts);
   const std::string buffer = kernel_.write(root, width);
   if (!scatter) {
-    rest_ += fmt::format("{}[{}] = {};\n", buffer, (first / width).text(), stored);
+    rest_ += fmt::format("{}[{}] = {};\n", buffer, kernel_.text(first / width), stored);
     return;
   }
   // The bound comes from the buffer, which may grow while the pipeline stays.

@@ -36,8 +36,8 @@ class Slot {
   std::string quad(const graph::Node* node, const graph::Index& first);
 
   /// Computes and writes `width` elements of a stored node. A Scatter's elements are those of its rows. Elements past
-  /// `count` only pad the last quad.
-  void store(const graph::Node* root, const graph::Index& first, int width, int count = 4);
+  /// `count` only pad the last quad, and with `hold_within` so do those past the root's end.
+  void store(const graph::Node* root, const graph::Index& first, int width, int count = 4, bool hold_within = false);
 
   /// Loads that wait for nothing else in the slot, so that a template may start them early.
   [[nodiscard]] const std::string& loads() const { return loads_; }

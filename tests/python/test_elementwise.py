@@ -105,11 +105,24 @@ def test_functions_of_bools():
 def test_functions_of_complex_numbers(dtype):
     a, b = sample(dtype, 99, 1), sample(dtype, 99, 2) + 0.5
     agree(lambda xp, a, b: [a + b, a - b, a * b, -a, xp.conj(a), xp.real(a), xp.imag(a), a == b - 0.5, a * 2j], a, b)
-    for name in ["abs", "exp", "log", "sqrt", "sign", "reciprocal"]:
-        close(getattr(weft, name)(weft.asarray(b)), getattr(np, name)(b.astype(np.clongdouble)), 3 + 2 * 4.5, [b])
     close(weft.asarray(a) / weft.asarray(b), a.astype(np.clongdouble) / b, ULPS, [a, b])
-    with pytest.raises(TypeError, match=f"sin is not supported for {dtype}"):
-        weft.sin(weft.asarray(a))
+    # The exponent, of size up to 20, carries the logarithm's error.
+    close(weft.asarray(b) ** weft.asarray(a), b.astype(np.clongdouble) ** a, 20 * ULPS, [a, b])
+    same(weft.zeros(2, dtype=getattr(weft, dtype)) ** weft.asarray([0, 3]), [1, 0])
+    agree(lambda xp, a: [xp.prod(a), xp.cumulative_prod(a, axis=1)], b[:6].reshape(2, 3))
+    with pytest.raises(TypeError, match=f"floor is not supported for {dtype}"):
+        weft.floor(weft.asarray(a))
+
+
+@pytest.mark.parametrize("dtype", quick(COMPLEX, "complex64"))
+@pytest.mark.parametrize("name", [*ROUNDED, "exp", "abs", "sign"])
+def test_elementary_functions_of_complex_numbers(name, dtype):
+    need(dtype)
+    parts = np.array([0, 1e-4, 0.3, 0.9, 1.1, 2, 4])
+    z = np.stack(pairs(np.concat([parts, -parts])), axis=1).view("complex128").ravel().astype(dtype)
+    z = z[z != 0]
+    # Each part is a product or a quotient of up to three real functions.
+    close(getattr(weft, name)(weft.asarray(z)), getattr(np, name)(z.astype(np.clongdouble)), 3 * ULPS, [z])
 
 
 @pytest.mark.parametrize("source", quick(["bool", *INTEGERS, *FLOATS], "int64", "float32"))

@@ -64,6 +64,15 @@ def test_a_map_has_one_shader_for_every_size_and_constant():
     assert len({kernel.wgsl for (kernel,) in kernels}) == 1
 
 
+@pytest.mark.parametrize("expression", [lambda x: x.T + x[0, 0], lambda x: x[1:] + x[0], weft.softmax])
+def test_small_arrays_share_a_few_shaders_between_sizes(expression):
+    shapes = [(rows, columns) for rows in range(40, 50) for columns in range(101, 111)]
+    shaders = {
+        kernel.wgsl for shape in shapes for kernel in weft.explain(expression(weft.asarray(np.ones(shape, "f"))))
+    }
+    assert len(shaders) <= 6
+
+
 @pytest.mark.parametrize("steps", [5000, pytest.param(1_000_000, marks=pytest.mark.long)])
 def test_a_long_chain_stays_short(steps):
     x = weft.asarray([0, 1])

@@ -85,7 +85,9 @@ def test_float64_is_refused_without_the_feature():
 @pytest.mark.long
 def test_arrays_on_baseline_webgpu():
     files = [f"tests/python/test_{name}.py" for name in ("elementwise", "indexing", "reductions", "execution")]
-    output, status = python("-m", "pytest", "-q", "-m", "not long", *files, disable=EVERY_SWITCH)
+    output, status = python(
+        "-m", "pytest", "-q", "-m", "not long", "--confcutdir", "tests/python", *files, disable=EVERY_SWITCH
+    )
     assert status == 0, output
 
 

@@ -33,6 +33,10 @@ def test_long_axes(shape, axis, dtype):
 def test_millions_of_elements():
     x = np.random.default_rng(0).integers(-1000, 1000, 3_000_001, "int32")
     agree(lambda xp, x: [xp.sum(x), xp.cumulative_sum(x), xp.sort(x), xp.argmin(x), x[x > 0]], x)
+    agree(
+        lambda xp, x: [x.T[::-1] + 1, x - xp.max(x, axis=1, keepdims=True), xp.sum(x, axis=0)],
+        np.resize(x, (1501, 1001)),
+    )
 
 
 def test_nan_wins_extremes_and_sorts_last():

@@ -176,7 +176,8 @@ class Array:
         if self._handle.traced:
             return f"Array(traced, shape={self.shape}, dtype={self.dtype.name})"
         shape = f", shape={self.shape}" if self.size == 0 or self.size > np.get_printoptions()["threshold"] else ""
-        return f"Array({np.array2string(self.__array__(), separator=', ', prefix='Array(')}{shape}, dtype={self.dtype.name})"
+        elements = np.array2string(self.__array__(), separator=", ", prefix="Array(")
+        return f"Array({elements}{shape}, dtype={self.dtype.name})"
 
     def __bool__(self) -> bool:
         return bool(self.__array__())

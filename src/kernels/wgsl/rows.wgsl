@@ -6,5 +6,5 @@ fn run(group: u32) {
   let row = group * (THREADS / TEAM) + thread / TEAM;
   reduce_row(min(row, parameters.size - 1u), 0u);
   if (row >= parameters.size) { return; }
-  for (var step = thread % TEAM; step < ${store_steps}u; step += TEAM) { store(row, step); }
+  for (var step = thread % TEAM; step < $store_steps; step += TEAM) { store(row, step); }
 }
