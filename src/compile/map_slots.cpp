@@ -41,7 +41,9 @@ Launch fill_map(KernelBuilder& kernel, const Node* root) {
   const int width = store_width(root);
   const bool flat = is_flat(kernel.fusion, root);
   kernel.share_between_sizes(*stepped(root));
-  const bool hold_within = !flat && kernel.sizes_are_data() && stepped(root)->size() % width != 0;
+  // Rows that are not whole quads then need no tail, and the shader does not depend on how they fall.
+  const bool hold_within = !flat && kernel.sizes_are_data() && !root->is<graph::Scatter>() &&
+                           (root->shape.empty() || root->shape.back() % width != 0);
   const int64_t size = flat || hold_within ? round_up(root->size(), width) : stepped(root)->size();
   const int64_t steps = size / width;
   const int tail = static_cast<int>(size % width);

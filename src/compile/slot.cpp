@@ -196,7 +196,9 @@ void Slot::store(const Node* root, const Index& first, int width, int count, boo
   std::vector<std::string> parts(width);
   for (int i = 0; i < width; ++i) {
     Index element = first + std::min(i, count - 1);
-    if (hold_within) element = element.clamped(0, root->size());
+    if (hold_within) {
+      element = Index::variable(fmt::format("min({}, {}u)", element.text(), root->size() - 1), root->size());
+    }
     parts[i] = scatter ? value(root->input(2), element) : compute(root, element);
   }
   const std::string stored = width == 1 ? parts[0] : packed(root->dtype, parts);
