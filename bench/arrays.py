@@ -31,7 +31,7 @@ def chain(xp: Any, x: Any) -> Any:
 
 
 def softmax(xp: Any, x: Any) -> Any:
-    powers = xp.exp(x - (weft.max if xp is weft else torch.amax)(x, axis=1, keepdims=True))
+    powers = xp.exp(x - (xp.max if xp is weft else xp.amax)(x, axis=1, keepdims=True))
     return powers / xp.sum(powers, axis=1, keepdims=True)
 
 

@@ -4,7 +4,10 @@
 
 #include "array/program.h"
 #include "base/fail.h"
+#include "compile/codegen.h"
 #include "compile/executable.h"
+#include "compile/lower.h"
+#include "kernels/tunings.h"
 
 namespace weft {
 
@@ -64,12 +67,11 @@ ArrayFunction compiled(ArrayFunction function) {
 }
 
 std::vector<KernelText> explain(std::span<const Array> arrays) {
-  const std::vector<graph::NodePtr> outputs = array::nodes_of(arrays);
-  const auto executable = compile::executable_for(outputs, compile::Outline(outputs));
+  const std::vector<graph::NodePtr> lowered = compile::lower(array::nodes_of(arrays));
   std::vector<KernelText> texts;
-  for (const auto& step : executable->steps()) {
-    texts.push_back(
-        {step.kernel.variants->problem, step.variant->workgroups, kernels::wgsl_of(*step.variant, step.kernel.slots)});
+  for (const compile::Kernel& kernel : compile::generate_kernels(lowered, true)) {
+    const kernels::Variant& variant = kernels::best_known(*kernel.variants);
+    texts.push_back({kernel.variants->problem, variant.workgroups, kernels::wgsl_of(variant, kernel.slots)});
   }
   return texts;
 }

@@ -106,6 +106,8 @@ Array einsum(std::string_view subscripts, const std::vector<Array>& operands) {
     const Labels labels = parse(own, x.ndim() + 3 - static_cast<int>(own.size()));
     if (std::ssize(labels) != x.ndim()) fail<ShapeError>("'{}' does not describe the shape {}", own, x.shape());
     for (int axis = 0; axis < x.ndim(); ++axis) {
+      if (x.shape(axis) != x.shape()[labels.find(labels[axis])])
+        fail<ShapeError>("the shape {} has no diagonal '{}'", x.shape(), own);
       int64_t& size = sizes.emplace(labels[axis], 1).first->second;
       size = broadcast_shapes({size}, {x.shape(axis)})[0];
     }

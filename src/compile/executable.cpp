@@ -95,12 +95,11 @@ Executable::Executable(std::span<const NodePtr> outputs, const Outline& outline)
   };
   const std::vector<NodePtr> lowered = lower(outputs);
   for (Kernel& kernel : generate_kernels(lowered, true)) {
-    const std::vector<const Node*> nodes = std::move(kernel.buffers);
-    Step& step = steps_.emplace_back(std::move(kernel));
-    step.variant = &kernels::best_known(*step.kernel.variants);
-    step.kernel.parameters[1] = step.variant->workgroups;
-    step.pipeline = kernels::pipeline(step.kernel.variants->problem, *step.variant, step.kernel.slots);
-    for (const Node* node : nodes) step.places.push_back(place_of(node));
+    const kernels::Variant& variant = kernels::best_known(*kernel.variants);
+    kernel.parameters[1] = variant.workgroups;
+    Step& step = steps_.emplace_back(kernels::pipeline(kernel.variants->problem, variant, kernel.slots),
+                                     kernel.parameters, variant.workgroups);
+    for (const Node* node : kernel.buffers) step.places.push_back(place_of(node));
   }
   for (const NodePtr& output : lowered) outputs_.push_back(place_of(buffer_owner(output.get())));
 
@@ -122,8 +121,7 @@ std::vector<StoragePtr> Executable::run(std::span<const StoragePtr> sources) con
   for (const Step& step : steps_) {
     std::vector<gpu::BufferPtr> buffers(step.places.size());
     std::ranges::transform(step.places, buffers.begin(), [&](size_t place) { return at(place)->buffer; });
-    const gpu::DispatchPtr dispatch =
-        gpu::prepare(step.pipeline, buffers, step.kernel.parameters, step.variant->workgroups);
+    const gpu::DispatchPtr dispatch = gpu::prepare(step.pipeline, buffers, step.parameters, step.workgroups);
     gpu::run({&dispatch, 1});
     for (const size_t place : step.last_uses) storages[place] = nullptr;
   }

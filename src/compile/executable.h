@@ -15,22 +15,20 @@ struct Outline {
 
 class Executable {
  public:
-  struct Step {
-    Kernel kernel;  ///< Without its nodes.
-    const kernels::Variant* variant;
-    gpu::PipelinePtr pipeline;
-    std::vector<size_t> places;     ///< Each binding's place among the buffers of a run.
-    std::vector<size_t> last_uses;  ///< Places that are free after this step.
-  };
-
   Executable(std::span<const graph::NodePtr> outputs, const Outline& outline);
 
   /// Queues the kernels on the sources of an outline with the same key, and returns where they leave the outputs.
   [[nodiscard]] std::vector<StoragePtr> run(std::span<const StoragePtr> sources) const;
 
-  [[nodiscard]] std::span<const Step> steps() const { return steps_; }
-
  private:
+  struct Step {
+    gpu::PipelinePtr pipeline;
+    gpu::Parameters parameters;
+    int64_t workgroups;
+    std::vector<size_t> places;     // Each binding's place among the buffers of a run.
+    std::vector<size_t> last_uses;  // Places that are free after this step.
+  };
+
   std::vector<Step> steps_;
   std::vector<int64_t> bytes_;  // Of each place. The sources come first.
   std::vector<size_t> outputs_;

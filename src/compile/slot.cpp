@@ -23,7 +23,7 @@ constexpr size_t kLongestIndex = 400;
 
 /// Four values, as the vector or the words in which they are stored.
 std::string packed(DType dtype, const std::vector<std::string>& parts) {
-  const std::string quad = fmt::format("vec4({})", fmt::join(parts, ", "));
+  std::string quad = fmt::format("vec4({})", fmt::join(parts, ", "));
   if (size_of(dtype) == 4) return quad;
   if (size_of(dtype) == 1) return fmt::format("dot(vec4u({}) & vec4u(255u), vec4u(1u, 256u, 65536u, 16777216u))", quad);
   const auto word = [&](const std::string& low, const std::string& high) {

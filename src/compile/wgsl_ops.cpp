@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 
 namespace weft::compile {
@@ -121,7 +122,7 @@ std::string cast(KernelBuilder& kernel, const std::string& x, DType from, DType 
     include_arithmetic(kernel, from);
     if (to == DType::kBool) return fmt::format("is_nonzero_{}({})", type_suffix(from), x);
     if (is_float(to)) return fmt::format("round_to_odd({})", x);
-    const std::string whole = fmt::format("{}_from_{}({})", type_suffix(to), type_suffix(from), x);
+    std::string whole = fmt::format("{}_from_{}({})", type_suffix(to), type_suffix(from), x);
     if (size_of(to) >= 4) return whole;
     const int64_t range = int64_t{1} << 8 * size_of(to);
     const int64_t low = is_unsigned(to) ? 0 : -range / 2;
@@ -144,6 +145,22 @@ std::string narrowed(KernelBuilder& kernel, const std::string& x, DType dtype) {
   if (dtype != DType::kBfloat16) return x;
   include_arithmetic(kernel, dtype);
   return fmt::format("round_to_bf16({})", x);
+}
+
+/// A float that the device's compiler cannot see through.
+std::string opaque(const std::string& x, DType dtype) {
+  return fmt::format(
+      fmt::runtime(dtype == DType::kFloat64 ? "from_words_f64(words_f64({}) | vec2u(parameters.zero, 0u))"
+                                            : "bitcast<f32>(bitcast<u32>({}) | parameters.zero)"),
+      x);
+}
+
+/// Drivers apply the algebra of real numbers, in which x - x is 0 even for NaN, and (x + y) - y is x. Models want the
+/// speed of that, and users' arrays want each step rounded as written.
+bool must_round_as_written(const graph::Node& node) {
+  constexpr std::array kArithmetic{Map::kNegate, Map::kAdd, Map::kSubtract, Map::kMultiply, Map::kDivide};
+  return is_float(node.dtype) && node.known != graph::Known::kAtRun &&
+         std::ranges::count(kArithmetic, node.as<Map>()) > 0;
 }
 
 /// The bits of the value that a reduction starts from.
@@ -202,7 +219,12 @@ std::string map_expression(KernelBuilder& kernel, const graph::Node& node, std::
   const Map op = node.as<Map>();
   if (op == Map::kCast) return narrowed(kernel, cast(kernel, inputs[0], input, node.dtype), node.dtype);
   if (is_long(input)) include_arithmetic(kernel, input);
-  const std::string exact = spell(op, input, node.dtype, inputs);
+  if (must_round_as_written(node)) {
+    std::vector operands(inputs.begin(), inputs.end());
+    if (operands.size() == 2 && operands[0] == operands[1]) operands[1] = opaque(operands[1], input);
+    return narrowed(kernel, opaque(spell(op, input, node.dtype, operands), input), node.dtype);
+  }
+  std::string exact = spell(op, input, node.dtype, inputs);
   return op == Map::kSaturate ? exact : narrowed(kernel, exact, node.dtype);
 }
 

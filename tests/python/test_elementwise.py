@@ -85,6 +85,12 @@ def test_exact_functions_of_floats(dtype):
     np.testing.assert_allclose(weft.logaddexp(a, b), np.logaddexp(a, b), *[ULPS * np.finfo(dtype).eps] * 2)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_arithmetic_is_rounded_as_written(dtype):
+    a, b = pairs(floats(dtype, 20)[:68])  # Special and ordinary values.
+    agree(lambda xp, a, b: [a - a, a + -a, (a + b) - b, a - (a + b), a * b + a, a * 3 - a * 2, a * 0], a, b)
+
+
 def test_powers_that_can_be_exact_are():
     same(weft.asarray([-2.0, -2, 0, 10, 2, 4]) ** weft.asarray([3.0, 2, 0, 7, -3, 0.5]), [-8, 4, 1, 1e7, 0.125, 2])
 
@@ -159,6 +165,8 @@ def test_promotion():
         small + 256
     with pytest.raises(OverflowError):
         weft.asarray([2**40])
+    assert weft.asarray([np.ones(2, "int64")]).dtype == weft.int64
+    assert weft.zeros(2, dtype=weft.bool).dtype == weft.bool
 
 
 @given(hnp.mutually_broadcastable_shapes(num_shapes=2, min_side=0, max_side=5), st.sampled_from(ALL))

@@ -98,6 +98,11 @@ def test_matmul(shapes, dtype):
     agree(lambda xp, a, b: a @ b, sample(dtype, shapes[0]), sample(dtype, shapes[1], 1))
 
 
+@pytest.mark.long
+def test_a_deep_matmul():
+    agree(lambda xp, a: a @ a.T, sample("int32", (2, 200_000)))
+
+
 @pytest.mark.parametrize(
     ("subscripts", "shapes"),
     [

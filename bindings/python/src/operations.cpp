@@ -16,7 +16,7 @@ namespace {
 template <class T>
 struct Passed {
   using Type = T;
-  static const T& convert(const T& value) { return value; }
+  static T convert(T value) { return value; }
 };
 
 template <class T, class... Alternatives>

@@ -61,7 +61,7 @@ def _core_keys(keys: Key | tuple[Key, ...]) -> list[Any]:
 def _operator(function: CoreBinary, *, reflected: bool = False) -> Callable[[Array, Operand], Array]:
     def method(self: Array, other: Operand) -> Array:
         if not isinstance(other, _OPERAND_TYPES):
-            return NotImplemented  # type: ignore[no-any-return]
+            return NotImplemented
         operand = unwrap(other)
         return Array(function(operand, self._handle) if reflected else function(self._handle, operand))
 
@@ -72,7 +72,7 @@ def _in_place(method: Callable[[Array, Any], Array]) -> Callable[[Array, Operand
     def in_place(self: Array, other: Operand) -> Array:
         result = method(self, other)
         if result is NotImplemented:
-            return result
+            return result  # type: ignore[no-any-return]
         if result.dtype != self.dtype:
             raise _core.DTypeError(f"cannot store {result.dtype.name} in an array of {self.dtype.name}")
         if result.shape != self.shape:
@@ -254,6 +254,13 @@ def _restore(host: NDArray[Any], dtype: str) -> Array:
     return asarray(host, dtype=DType[dtype])
 
 
+def _has_only_python_numbers(obj: object) -> bool:
+    numbers = {bool, int, float, complex, range}
+    if isinstance(obj, list | tuple):
+        return set(map(type, obj)) <= numbers or all(map(_has_only_python_numbers, obj))
+    return type(obj) in numbers
+
+
 def asarray(obj: Any, /, *, dtype: DType | None = None, device: str | None = None, copy: bool | None = None) -> Array:
     """Uploads data, in its own type. Python's numbers become bool, int32, float32 or complex64."""
     check_device(device)
@@ -263,7 +270,7 @@ def asarray(obj: Any, /, *, dtype: DType | None = None, device: str | None = Non
         raise ValueError("a copy is needed to upload or convert an array")
     if isinstance(obj, Array) and dtype is not None:
         return Array(_core.astype(obj._handle, dtype))
-    if dtype is None and type(obj) in (bool, int, float, complex, list, tuple, range):
+    if dtype is None and _has_only_python_numbers(obj):
         dtype = _DEFAULT_TYPES.get(np.asarray(obj).dtype.kind)
     if dtype == DType.bfloat16:
         return asarray(asarray(obj, dtype=DType.float32), dtype=dtype)

@@ -28,7 +28,7 @@ def _replace_leaves(tree: Any, replace: Callable[[Any], Any]) -> Any:
     return tree._make(items) if hasattr(tree, "_make") else type(tree)(items)
 
 
-def _outline(tree: Any, found: list[_core.Handle]) -> Hashable:
+def _outline(tree: Any, found: list[_core.Handle]) -> tuple[Any, ...]:
     """What a trace depends on. Adds the tree's arrays to `found`."""
     if isinstance(tree, Array):
         found.append(tree._handle)
