@@ -165,7 +165,8 @@ TEST(Matmul, FoldsANormIntoSiblings) {
 TEST(Weights, TakeGivesRows) {
   Random random(6);
   const Matrix matrix("q6_k", 21, 256, random);
-  const std::vector<float> values = take(matrix.upload(), Array(std::vector{20, 0, 99})).to_vector<float>();
+  const std::vector<float> values =
+      take(matrix.upload(), Array(std::vector{20, 0, 99}), Bounds::kClip).to_vector<float>();
   std::vector<double> expected;
   for (const int64_t row : {20, 0, 20})
     expected.insert(expected.end(), &matrix.values[row * 256], &matrix.values[row * 256] + 256);

@@ -15,7 +15,7 @@ import torch
 
 import weft
 from support.command_line import EVERY_SWITCH
-from twins import ALL, same, sample
+from twins import ALL, runs, same, sample
 
 ROOT = Path(__file__).parents[2]
 
@@ -54,7 +54,8 @@ def test_other_libraries_array_api_code():
     same(einops.array_api.reduce(x, "a (b c) -> b a", "max", c=2), host.reshape(4, 3, 2).max(2).T)
     same(array_api_extra.pad(x, 1), np.pad(host, 1))
     same(array_api_extra.at(x)[0].add(1, copy=True)[0], host[0] + 1)
-    np.testing.assert_allclose(array_api_extra.cov(x), np.cov(host), rtol=1e-5)
+    if runs("float64"):  # cov computes in it.
+        np.testing.assert_allclose(array_api_extra.cov(x), np.cov(host), rtol=1e-5)
 
 
 def test_random_bits_are_threefry():
