@@ -121,6 +121,7 @@ void Fusion::settle(std::span<const NodePtr> order, const NodeSet& shared) {
     if (node.is<Constant>()) own.constants = {node.as<Constant>().bits};
     if (node.is<Matmul>()) return Inline{.has_matmul = true};
     for (const NodePtr& input : node.inputs) own.add(as_input(input.get()));
+    if (node.known == Known::kAtRun) own.constants = {};
     if (moves_values(node)) ++own.moves;
     if (node.is<Reduce>()) own.cost = own.moves = 0;
     return own;
@@ -143,7 +144,7 @@ void Fusion::settle(std::span<const NodePtr> order, const NodeSet& shared) {
       own = measure(*node);
     }
     for (size_t i = 0; i < node->inputs.size() && own.constants.size() > kMostConstants; ++i) {
-      if (node->known != Known::kAtRun && as_input(node->input(i)).constants.size() > 1) store(node->input(i));
+      if (as_input(node->input(i)).constants.size() > 1) store(node->input(i));
       own = measure(*node);
     }
     if (shared.contains(node.get()) && !own.has_matmul && own.cost <= kCheapToRepeat) stored_.erase(node.get());

@@ -163,6 +163,14 @@ bool must_round_as_written(const graph::Node& node) {
          std::ranges::count(kArithmetic, node.as<Map>()) > 0;
 }
 
+/// Models also take the device's own version of these functions of f32, which need no library. Empty for any other.
+std::string_view builtin_for(const graph::Node& node) {
+  if (node.known != graph::Known::kAtRun || node.dtype != DType::kFloat32) return {};
+  const std::string_view name = node.as<graph::Function>().name;
+  if (name == "tanh") return "tanh(clamp({}, -10.0, 10.0))";  // The built-in overflows, and tanh(10) rounds to 1.
+  return name == "maximum" ? "max({})" : name == "minimum" ? "min({})" : name == "log" ? "log({})" : "";
+}
+
 /// The bits of the value that a reduction starts from.
 uint64_t identity_bits(Reduce op, DType dtype) {
   const bool wide = size_of(dtype) == 8;
@@ -212,6 +220,9 @@ void include_arithmetic(KernelBuilder& kernel, DType dtype) {
 std::string map_expression(KernelBuilder& kernel, const graph::Node& node, std::span<const std::string> inputs) {
   const DType input = node.input(0)->dtype;
   if (node.is<graph::Function>()) {
+    if (const std::string_view builtin = builtin_for(node); !builtin.empty()) {
+      return fmt::format(fmt::runtime(builtin), fmt::join(inputs, ", "));
+    }
     const auto& [name, elementary] = node.as<graph::Function>();
     elementary ? kernel.include_math("elementary", input) : include_arithmetic(kernel, input);
     return narrowed(kernel, fmt::format("{}_{}({})", name, type_suffix(input), fmt::join(inputs, ", ")), node.dtype);
