@@ -17,6 +17,7 @@ dependencies:
   - libcurl=8.23
   - openssl=3.6
   - cpp-httplib=0.43
+  - miniz=3.1
   - libedit=3.1
   - indicators=2.3
   - mesa-lavapipe=26.2

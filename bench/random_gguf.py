@@ -22,6 +22,7 @@ WEIGHT_DEVIATION = 0.02
 POOL_BLOCKS = {1: 2_000_003, 32: 200_003, 256: 30_011}
 # The last norm's gain spreads the logits about as widely as a trained model's, which sets the cost of top-p.
 GAINS = {"attn_norm": 1.0, "ffn_norm": 1.0, "output_norm": 4.0, "rope_freqs": 1.0}
+GAINS |= dict.fromkeys(["attn_q_norm", "attn_k_norm", "post_attention_norm", "post_ffw_norm"], 1.0)
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ def _add_settings(writer: gguf.GGUFWriter, shape: Shape, mix: str) -> None:
         writer.add_head_count_kv(shape.kv_heads)
         writer.add_layer_norm_rms_eps(1e-5)
         writer.add_rope_freq_base(shape.rope_base)
+    if shape.own_head_size:
+        writer.add_key_length(shape.head_size)
+        writer.add_value_length(shape.head_size)
+    if shape.window:
+        writer.add_sliding_window(shape.window)
 
 
 def _add_tokenizer(writer: gguf.GGUFWriter, shape: Shape) -> None:

@@ -63,6 +63,17 @@ struct PerplexityArguments {
   bool json = false;
 };
 
+struct EmbedArguments {
+  ModelArguments model;
+  std::string file = "-";
+  bool json = false;  ///< The output is JSON either way.
+};
+
+struct QuantizeArguments {
+  std::string model, format, output;
+  bool json = false;
+};
+
 struct InspectArguments {
   std::string model;
   bool tensors = false;
@@ -77,6 +88,8 @@ void run(const RunArguments& arguments);
 void bench(const BenchArguments& arguments);
 void tune(const TuneArguments& arguments);
 void perplexity(const PerplexityArguments& arguments);
+void embed(const EmbedArguments& arguments);
+void quantize(const QuantizeArguments& arguments);
 void inspect(const InspectArguments& arguments);
 void devices(const DevicesArguments& arguments);
 

@@ -1,12 +1,12 @@
 // The command line's grammar and exit codes.
-#include <weft/weight_format.h>
-
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <limits>
 
+#include "base/encoding.h"
 #include "commands.h"
 #include "console.h"
+#include "formats/quantization_mix.h"
 
 namespace weft::cli {
 namespace {
@@ -28,9 +28,11 @@ CLI::Validator at_least(int least) {
   return within(least, std::numeric_limits<int32_t>::max(), "a number from " + std::to_string(least) + " to 2^31");
 }
 
-std::string check_weight_format(const std::string& name) {
+// Accepts the names that `find` does.
+template <auto find>
+std::string check_name(const std::string& name) {
   try {
-    (void)weight_format(name);
+    (void)find(name);
     return "";
   } catch (const Error& error) {
     return error.what();
@@ -39,9 +41,14 @@ std::string check_weight_format(const std::string& name) {
 
 void add_model(CLI::App& command, ModelArguments& model) {
   command.add_option("MODEL", model.name, kModelHelp)->required();
-  command.add_option("--quantize", model.options.quantize, "Convert float weights at load: q4_0, q8_0, ...")
+  command.add_option("--quantize", model.options.quantize, "Convert float weights at load: q4_0, q8_0, nf4, ...")
       ->type_name("FORMAT")
-      ->check(check_weight_format);
+      ->check(check_name<encodable_format>);
+  CLI::Option* lora = command.add_option("--lora", model.options.lora, "A LoRA adapter: a PEFT folder or a GGUF file")
+                          ->type_name("PATH");
+  command.add_option("--lora-scale", model.options.lora_scale, "Multiply the adapter's effect by this")
+      ->needs(lora)
+      ->check(within(-1000, 1000, "from -1000 to 1000"));
   command.add_option("--device", model.options.device, "An index from `weft devices`, or part of a name");
 }
 
@@ -122,6 +129,20 @@ void add_options(CLI::App& command, PerplexityArguments& arguments) {
   command.add_option("--step", options.step, "Tokens computed at once; 1 uses the decode kernels")->check(at_least(0));
 }
 
+void add_options(CLI::App& command, EmbedArguments& arguments) {
+  add_model(command, arguments.model);
+  command.add_option("FILE", arguments.file, "One text a line; absent or - is stdin");
+  command.add_option("--context", arguments.model.options.context, "Most tokens in a text")->check(at_least(2));
+}
+
+void add_options(CLI::App& command, QuantizeArguments& arguments) {
+  command.add_option("MODEL", arguments.model, kModelHelp)->required();
+  command.add_option("FORMAT", arguments.format, "Q4_K_M, Q8_0, ...")
+      ->required()
+      ->check(check_name<formats::quantization_mix>);
+  command.add_option("OUT", arguments.output, "The GGUF file to write")->required();
+}
+
 void add_options(CLI::App& command, InspectArguments& arguments) {
   command.add_option("MODEL", arguments.model, kModelHelp)->required();
   command.add_flag("--tensors", arguments.tensors, "List every tensor");
@@ -143,9 +164,11 @@ int parse_and_execute(int argc, char** argv) {
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.require_subcommand(0, 1);
   add_command(app, "run", run, "Answer a prompt, or chat");
+  add_command(app, "embed", embed, "Turn each line of a text into a vector");
   add_command(app, "bench", bench, "Measure prefill and decode speed");
   add_command(app, "tune", tune, "Find the fastest tilings for a model on this GPU, and remember them");
   add_command(app, "perplexity", perplexity, "Score a text file");
+  add_command(app, "quantize", quantize, "Write a model as a quantised GGUF file");
   add_command(app, "inspect", inspect, "Describe a model's files");
   add_command(app, "devices", devices, "List the GPUs");
   try {

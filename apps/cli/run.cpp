@@ -27,6 +27,7 @@ class Conversation {
  public:
   explicit Conversation(const RunArguments& arguments)
       : arguments_(arguments), trace_(arguments.profile), model_(open_model(arguments.model)) {
+    if (model_.is_embedding_model()) throw Error("this is an embedding model; use `weft embed`");
     const GenerateOptions& options = arguments.generation;
     plain_text_ = options.raw || (options.system.empty() && !model_.has_chat_template());
     if (plain_text_ && !options.raw) note("the model has no chat template, so it continues the prompt as plain text");

@@ -1,4 +1,4 @@
-// Language models: load one by name, then generate, chat or score text.
+// Language models: load one by name, then generate, chat, score or embed text.
 #pragma once
 
 #include <weft/error.h>
@@ -19,6 +19,8 @@ struct LoadOptions {
   std::string quantize;  ///< A weight format, such as "q4_0", for the float matrices. Empty keeps the file's.
   int64_t context = 0;   ///< Most tokens in a prompt and its reply together. 0 is the model's own limit.
   std::string device;    ///< As for use_device(). Empty is the device in use, or else the best.
+  std::string lora;      ///< The path of a LoRA adapter: a PEFT folder or a GGUF file. Empty is none.
+  float lora_scale = 1;  ///< Multiplies the adapter's own scale.
   /// Told how many bytes of a file have been downloaded. It may throw to cancel.
   std::function<void(std::string_view file, uint64_t done, uint64_t total)> on_download;
 };
@@ -87,6 +89,11 @@ class Model {
   /// Cuts the text into chunks and scores the second half of each, as llama-perplexity does.
   [[nodiscard]] Perplexity perplexity(std::string_view text, const PerplexityOptions& options = {});
 
+  /// One vector for each text, pooled as the model's files say. Only an embedding model has this, and it has none of
+  /// the calls above. A text of more than context() tokens loses its end, and `on_cut` is told its index.
+  [[nodiscard]] std::vector<std::vector<float>> embed(std::span<const std::string> texts,
+                                                      const std::function<void(size_t)>& on_cut = {});
+
   /// The ids of a raw prompt, which start with one BOS if the model wants it.
   [[nodiscard]] std::vector<int32_t> tokenize(std::string_view text) const;
 
@@ -96,6 +103,7 @@ class Model {
   /// The settings of generation_config.json if it asks for sampling, or else greedy. The seed is new at each call.
   [[nodiscard]] Sampling default_sampling() const;
 
+  [[nodiscard]] bool is_embedding_model() const;
   [[nodiscard]] bool has_chat_template() const;
   [[nodiscard]] int64_t vocabulary() const;
   [[nodiscard]] int64_t context() const;

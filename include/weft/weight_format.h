@@ -1,4 +1,4 @@
-// The encodings in which weights are stored. Byte layouts are those of GGUF.
+// The encodings in which weights are stored. Byte layouts are those of GGUF, for the formats that it has.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,8 @@ namespace weft {
 
 /// A row of weights is a whole number of blocks.
 struct WeightFormat {
+  static constexpr uint32_t kNotInGguf = UINT32_MAX;
+
   std::string_view name;  ///< Lower case, such as "q4_k".
   uint32_t ggml_type;
   int64_t block_weights;

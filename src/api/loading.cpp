@@ -2,7 +2,13 @@
 
 #include <weft/device.h>
 
+#include <cmath>
+
+#include "base/encoding.h"
+#include "base/fail.h"
+#include "formats/adapter.h"
 #include "formats/hub.h"
+#include "formats/sentence_settings.h"
 
 namespace weft::api {
 namespace {
@@ -13,7 +19,18 @@ void open_device(const LoadOptions& options) {
 }
 
 const WeightFormat* quantize_format(const LoadOptions& options) {
-  return options.quantize.empty() ? nullptr : &weight_format(options.quantize);
+  return options.quantize.empty() ? nullptr : &encodable_format(options.quantize);
+}
+
+/// Opens the device and any adapter, then returns `load(checkpoint, choices)`.
+auto with_choices(const PendingCheckpoint& checkpoint, const LoadOptions& options, const auto& load) {
+  if (!std::isfinite(options.lora_scale)) fail("the adapter's scale is not finite");
+  nn::LoadChoices choices{
+      .quantize = quantize_format(options), .context = options.context, .adapter_scale = options.lora_scale};
+  std::optional<formats::Checkpoint> adapter;
+  if (!options.lora.empty()) choices.adapter = &adapter.emplace(formats::open_adapter(options.lora));
+  open_device(options);
+  return load(checkpoint.get(), choices);
 }
 
 }  // namespace
@@ -29,9 +46,13 @@ PendingCheckpoint fetch_checkpoint(std::string_view name, const LoadOptions& opt
 }
 
 std::shared_ptr<models::LanguageModel> upload(const PendingCheckpoint& checkpoint, const LoadOptions& options) {
-  const WeightFormat* format = quantize_format(options);
+  return with_choices(checkpoint, options, models::load_language_model);
+}
+
+std::shared_ptr<models::Encoder> upload_encoder(const PendingCheckpoint& checkpoint, const LoadOptions& options) {
   open_device(options);
-  return models::load_language_model(checkpoint.get(), format);
+  if (!formats::is_encoder(checkpoint.get().config.value("model_type", ""))) return nullptr;
+  return with_choices(checkpoint, options, models::load_encoder);
 }
 
 }  // namespace weft::api

@@ -6,6 +6,7 @@
 #include <future>
 
 #include "formats/checkpoint.h"
+#include "models/encoder.h"
 #include "models/language_model.h"
 
 namespace weft::api {
@@ -18,5 +19,9 @@ using PendingCheckpoint = std::shared_future<formats::Checkpoint>;
 /// Opens the device while the headers are read, then uploads the weights.
 [[nodiscard]] std::shared_ptr<models::LanguageModel> upload(const PendingCheckpoint& checkpoint,
                                                             const LoadOptions& options);
+
+/// The same for an embedding model. Null, with nothing uploaded, for any other.
+[[nodiscard]] std::shared_ptr<models::Encoder> upload_encoder(const PendingCheckpoint& checkpoint,
+                                                              const LoadOptions& options);
 
 }  // namespace weft::api

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "api/embedder.h"
 #include "api/loading.h"
 #include "api/perplexity.h"
 #include "api/reply.h"
@@ -16,13 +17,17 @@ struct Model::State {
   api::PendingCheckpoint checkpoint;
   std::shared_future<text::Codec> codec;  // Holds the error if the model has no tokenizer.
   std::shared_ptr<models::LanguageModel> weights;
+  std::optional<api::Embedder> embedder;  // In place of `weights`.
   generate::SchedulerOptions scheduler_options;
   std::unique_ptr<generate::Scheduler> current_scheduler;
 
   generate::Scheduler& scheduler() {
+    if (embedder) fail("this is an embedding model, which cannot generate or score text");
     if (!current_scheduler) current_scheduler = std::make_unique<generate::Scheduler>(weights, scheduler_options);
     return *current_scheduler;
   }
+
+  int64_t vocabulary() const { return embedder ? embedder->vocabulary() : weights->vocabulary(); }
 
   Sampling default_sampling() const {
     const nlohmann::json& config = checkpoint.get().generation_config;
@@ -50,7 +55,7 @@ struct Model::State {
                               .sampling = options.sampling.value_or(default_sampling()),
                               .stop_tokens = codec.get().stop_tokens,
                               .cancelled = options.cancelled};
-    std::erase_if(request.stop_tokens, [&](int32_t id) { return id >= weights->vocabulary(); });
+    std::erase_if(request.stop_tokens, [&](int32_t id) { return id >= vocabulary(); });
     try {
       return api::write_reply(scheduler(), std::move(request),
                               text::StreamDecoder(codec.get().tokenizer, continues_text), options.stop, on_text);
@@ -66,6 +71,11 @@ Model load(std::string_view name, const LoadOptions& options) {
   state->checkpoint = api::fetch_checkpoint(name, options);
   state->codec =
       std::async(std::launch::async, [checkpoint = state->checkpoint] { return text::load_codec(checkpoint.get()); });
+  if (auto encoder = api::upload_encoder(state->checkpoint, options)) {
+    state->embedder.emplace(std::move(encoder), formats::read_sentence_settings(state->checkpoint.get().folder),
+                            state->codec.get().tokenizer, options.context);
+    return Model(std::move(state));
+  }
   state->weights = api::upload(state->checkpoint, options);
   state->scheduler_options.context = options.context;
   state->scheduler_options.speculate =
@@ -110,6 +120,12 @@ Perplexity Model::perplexity(std::string_view text, const PerplexityOptions& opt
   return api::measure_perplexity(state_->scheduler(), ids, codec.bos, options);
 }
 
+std::vector<std::vector<float>> Model::embed(std::span<const std::string> texts,
+                                             const std::function<void(size_t)>& on_cut) {
+  if (!state_->embedder) fail("this is a language model, not an embedding model");
+  return state_->embedder->embed(texts, on_cut);
+}
+
 std::vector<int32_t> Model::tokenize(std::string_view text) const { return state_->codec.get().encode_prompt(text); }
 
 std::string Model::detokenize(std::span<const int32_t> ids) const {
@@ -117,8 +133,11 @@ std::string Model::detokenize(std::span<const int32_t> ids) const {
 }
 
 Sampling Model::default_sampling() const { return state_->default_sampling(); }
+bool Model::is_embedding_model() const { return state_->embedder.has_value(); }
 bool Model::has_chat_template() const { return !state_->codec.get().chat_template.empty(); }
-int64_t Model::vocabulary() const { return state_->weights->vocabulary(); }
-int64_t Model::context() const { return state_->scheduler().context(); }
+int64_t Model::vocabulary() const { return state_->vocabulary(); }
+int64_t Model::context() const {
+  return state_->embedder ? state_->embedder->max_tokens() : state_->scheduler().context();
+}
 
 }  // namespace weft

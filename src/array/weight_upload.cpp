@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <map>
 
@@ -9,6 +10,7 @@
 #include "base/fail.h"
 #include "base/numbers.h"
 #include "base/parallel.h"
+#include "kernels/code_tables.h"
 #include "kernels/packing.h"
 
 namespace weft::array {
@@ -20,7 +22,7 @@ using kernels::kTileRows;
 constexpr int64_t kPieceBytes = int64_t{2} << 20;
 
 /// The largest magnitude among f32 or bf16 weights, whose top 16 bits are alike. Low bits of f32 are left out.
-float largest_of(std::span<const std::byte> weights, int64_t weight_bytes) {
+float largest_float(std::span<const std::byte> weights, int64_t weight_bytes) {
   const uint32_t low_mask = weight_bytes == 2 ? 0x7fff : 0;
   int32_t largest = 0;
   for (size_t at = 0; at < weights.size(); at += 4) {
@@ -29,6 +31,19 @@ float largest_of(std::span<const std::byte> weights, int64_t weight_bytes) {
     largest = std::max({largest, static_cast<int32_t>(word >> 16 & 0x7fff), static_cast<int32_t>(word & low_mask)});
   }
   return std::bit_cast<float>(std::min(largest, 0x7f80) << 16);
+}
+
+/// A bound on a row's magnitudes, in the formats whose scales are not f16. 0 in the others.
+float largest_of(const WeightFormat& format, std::span<const std::byte> row) {
+  if (format.name == "f32" || format.name == "bf16") return largest_float(row, format.block_bytes);
+  const bool exponents = format.name == "mxfp4";
+  if (!exponents && (!format.quantized() || kernels::has_integer_codes(format))) return 0;
+  float largest = 0;
+  for (size_t at = 0; at < row.size(); at += format.block_bytes) {
+    largest = std::max(largest, exponents ? std::ldexp(6.0F, std::to_integer<int>(row[at]) - 127)
+                                          : largest_float(row.subspan(at, 4), 4));
+  }
+  return largest;
 }
 
 }  // namespace
@@ -42,8 +57,9 @@ Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t colu
   const int64_t padded_columns = round_up(columns, kernels::kUnitWeights);
   const int64_t tile_bytes = kernels::tile_bytes(format, padded_columns);
   const int64_t tiles = ceil_div(rows, kTileRows);
-  const int64_t most_tiles =
-      std::min(gpu::capabilities().max_binding_bytes / tile_bytes, INT32_MAX / kTileRows / padded_columns);
+  const int64_t table_bytes = std::ssize(kernels::code_table(format));
+  const int64_t most_tiles = std::min((gpu::capabilities().max_binding_bytes - table_bytes) / tile_bytes,
+                                      INT32_MAX / kTileRows / padded_columns);
   const int64_t part_tiles = ceil_div(tiles, ceil_div(tiles, std::max<int64_t>(most_tiles, 1)));
   const int64_t piece_tiles = std::max<int64_t>(kPieceBytes / tile_bytes, 1);
   for (int64_t first = 0; first < tiles; first += part_tiles) {
@@ -52,7 +68,7 @@ Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t colu
       pieces_.push_back({matrix, shared_source, matrix->parts.size(), (first + tile) * kTileRows, tile,
                          std::min(piece_tiles, count - tile)});
     }
-    const Array words = zeroed({count * tile_bytes / 4}, DType::kUint32);
+    const Array words = zeroed({(table_bytes + count * tile_bytes) / 4}, DType::kUint32);
     matrix->parts.push_back({words.node(), {&format, count * kTileRows, padded_columns}});
   }
   return Weights(matrix);
@@ -73,11 +89,13 @@ void WeightUpload::send(Piece& piece) {
       padded.resize(row_bytes);
       row = padded;
     }
-    if (format.name == "f32" || format.name == "bf16")
-      piece.largest = std::max(piece.largest, largest_of(row, format.block_bytes));
+    piece.largest = std::max(piece.largest, largest_of(format, row));
     kernels::pack_row(format, row, i % kTileRows, std::span(tiles).subspan(i / kTileRows * tile_bytes, tile_bytes));
   }
-  gpu::upload(*words->as<graph::Source>().storage->buffer, piece.first_tile * tile_bytes, tiles);
+  const gpu::Buffer& buffer = *words->as<graph::Source>().storage->buffer;
+  const std::span<const std::byte> table = kernels::code_table(format);
+  if (piece.first_tile == 0 && !table.empty()) gpu::upload(buffer, 0, table);
+  gpu::upload(buffer, std::ssize(table) + piece.first_tile * tile_bytes, tiles);
 }
 
 void WeightUpload::finish() {

@@ -1,5 +1,7 @@
 #include "base/encoding.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -77,9 +79,40 @@ constexpr auto kEncoders = std::to_array<Encoder>({
     {"q4_k", encode_blocks<BlockQ4K, 256>, 63 * kLargestF16},
     {"q5_k", encode_blocks<BlockQ5K, 256>, 63 * kLargestF16},
     {"q6_k", encode_blocks<BlockQ6K, 256>, 31 * 127 * kLargestF16},
+    {"nf4", encode_blocks<BlockFloat4<kNf4Book>, 64>, kLargestF16},
+    {"sf4", encode_blocks<BlockFloat4<kSf4Book>, 64>, kLargestF16},
+    {"fp4", encode_blocks<BlockFloat4<kFp4Book>, 64>, kLargestF16},
+    {"int8", encode_blocks<BlockInt8, 128>, kLargestF16},
 });
 
+const Encoder& encoder_of(const WeightFormat& format) {
+  const auto encoder = std::ranges::find(kEncoders, format.name, &Encoder::format);
+  if (encoder != kEncoders.end()) return *encoder;
+  std::vector<std::string_view> names(kEncoders.size());
+  std::ranges::transform(kEncoders, names.begin(), &Encoder::format);
+  fail("weft runs {} but cannot encode weights as it; it can as {}", format.name, fmt::join(names, ", "));
+}
+
 }  // namespace
+
+std::vector<WeightFormat> encodable_formats() {
+  std::vector<WeightFormat> formats;
+  formats.reserve(kEncoders.size());
+  for (const Encoder& encoder : kEncoders) formats.push_back(weight_format(encoder.format));
+  return formats;
+}
+
+const WeightFormat& encodable_format(std::string_view name) {
+  const WeightFormat& format = weight_format(name);
+  encoder_of(format);
+  return format;
+}
+
+const WeightFormat* format_for_rows(const WeightFormat& wanted, int64_t columns) {
+  if (columns % wanted.block_weights == 0) return &wanted;
+  const WeightFormat& finer = weight_format(wanted.name == "q4_k" ? "q5_0" : wanted.name == "q5_k" ? "q5_1" : "q8_0");
+  return columns % finer.block_weights == 0 ? &finer : nullptr;
+}
 
 void widen(const WeightFormat& format, std::span<const std::byte> bytes, std::span<float> values) {
   if (format.quantized()) fail("cannot widen {}: it is quantised", format.name);
@@ -90,17 +123,25 @@ void widen(const WeightFormat& format, std::span<const std::byte> bytes, std::sp
 }
 
 void encode(const WeightFormat& format, std::span<const float> values, std::span<std::byte> bytes) {
-  const auto encoder = std::ranges::find(kEncoders, format.name, &Encoder::format);
-  if (encoder == kEncoders.end()) fail("cannot encode weights as {}", format.name);
+  const Encoder& encoder = encoder_of(format);
   check_sizes(format, values.size(), bytes.size());
 
   // Checking a piece at a time leaves it in the cache for the encoder.
   constexpr size_t kPieceWeights = 4096;
   for (size_t start = 0; start < values.size(); start += kPieceWeights) {
     const auto piece = values.subspan(start, std::min(kPieceWeights, values.size() - start));
-    check_magnitudes(format, piece, encoder->limit);
-    encoder->write(piece, &bytes[start / format.block_weights * format.block_bytes]);
+    check_magnitudes(format, piece, encoder.limit);
+    encoder.write(piece, &bytes[start / format.block_weights * format.block_bytes]);
   }
+}
+
+void convert(const WeightFormat& from, std::span<const std::byte> stored, const WeightFormat& to,
+             std::vector<std::byte>& converted) {
+  thread_local std::vector<float> values;
+  values.resize(stored.size() / from.block_bytes);
+  widen(from, stored, values);
+  converted.resize(values.size() / to.block_weights * to.block_bytes);
+  encode(to, values, converted);
 }
 
 }  // namespace weft

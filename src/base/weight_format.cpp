@@ -23,6 +23,22 @@ std::span<const WeightFormat> weight_formats() {
       {"q4_k", 12, 256, 144},
       {"q5_k", 13, 256, 176},
       {"q6_k", 14, 256, 210},
+      {"q2_k", 10, 256, 84},
+      {"q3_k", 11, 256, 110},
+      {"iq1_s", 19, 256, 50},
+      {"iq1_m", 29, 256, 56},
+      {"iq2_xxs", 16, 256, 66},
+      {"iq2_xs", 17, 256, 74},
+      {"iq2_s", 22, 256, 82},
+      {"iq3_xxs", 18, 256, 98},
+      {"iq3_s", 21, 256, 110},
+      {"iq4_nl", 20, 32, 18},
+      {"iq4_xs", 23, 256, 136},
+      {"mxfp4", 39, 32, 17},
+      {"nf4", WeightFormat::kNotInGguf, 64, 36},
+      {"sf4", WeightFormat::kNotInGguf, 64, 36},
+      {"fp4", WeightFormat::kNotInGguf, 64, 36},
+      {"int8", WeightFormat::kNotInGguf, 128, 132},
   });
   return kFormats;
 }

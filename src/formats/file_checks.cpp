@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/checkpoint.h"
 #include "formats/letter_case.h"
 
 namespace weft::formats {
@@ -31,6 +32,15 @@ bool stays_inside_folder(std::string_view name) {
   const std::string parts = fmt::format("/{}/", name);
   return std::ranges::none_of(std::array{"//", "/./", "/../"},
                               [&](const char* part) { return parts.find(part) != std::string::npos; });
+}
+
+const WeightFormat* format_of_dtype(std::string_view tensor, std::string_view dtype) {
+  if (dtype == "F32" || dtype == "F16" || dtype == "BF16") return &weight_format(dtype);
+  const bool integral = dtype == "BOOL" || dtype.starts_with('I') || dtype.starts_with('U');
+  if (integral && tensor.find("weight") == std::string_view::npos) return nullptr;
+  if (dtype == "U8") return &kRawBytes;
+  fail("tensor {:?} has type {:?}, which weft does not run; weights must be F32, F16, BF16 or bitsandbytes' 4 bits",
+       tensor, dtype);
 }
 
 uint64_t stored_size(std::string_view tensor, std::span<const int64_t> shape, const WeightFormat& format) {

@@ -20,6 +20,9 @@ void refuse_placeholder(std::string_view content);
 /// Whether a name taken from a file or a server is a relative path that stays inside its folder on every platform.
 [[nodiscard]] bool stays_inside_folder(std::string_view name);
 
+/// The format for one of safetensors' names of a type. Null for a buffer that is not a weight. Throws Error.
+[[nodiscard]] const WeightFormat* format_of_dtype(std::string_view tensor, std::string_view dtype);
+
 /// The bytes that a tensor takes. Throws Error if its shape is negative, absurdly large or not whole blocks.
 [[nodiscard]] uint64_t stored_size(std::string_view tensor, std::span<const int64_t> shape, const WeightFormat& format);
 

@@ -15,6 +15,7 @@ namespace weft::formats {
 namespace {
 
 using nlohmann::json;
+using ValueType = GgufValueType;
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -25,8 +26,6 @@ constexpr uint64_t kMaxEntries = 1 << 16;
 constexpr uint64_t kMaxNameBytes = 1 << 10;
 constexpr uint32_t kMaxRank = 4;
 constexpr int kMaxNesting = 8;
-
-enum class ValueType : uint32_t { kU8, kI8, kU16, kI16, kU32, kI32, kF32, kBool, kString, kArray, kU64, kI64, kF64 };
 
 class HeaderReader {
  public:
@@ -104,13 +103,11 @@ class HeaderReader {
 const WeightFormat& tensor_format(std::string_view tensor, uint32_t ggml_type) {
   const auto formats = weight_formats();
   const auto format = std::ranges::find(formats, ggml_type, &WeightFormat::ggml_type);
-  if (format != formats.end()) return *format;
+  if (format != formats.end() && ggml_type != WeightFormat::kNotInGguf) return *format;
 
   static const std::map<uint32_t, std::string_view> kOtherTypes = {
-      {9, "Q8_1"},     {10, "Q2_K"},  {11, "Q3_K"},   {15, "Q8_K"},  {16, "IQ2_XXS"}, {17, "IQ2_XS"},
-      {18, "IQ3_XXS"}, {19, "IQ1_S"}, {20, "IQ4_NL"}, {21, "IQ3_S"}, {22, "IQ2_S"},   {23, "IQ4_XS"},
-      {24, "I8"},      {25, "I16"},   {26, "I32"},    {27, "I64"},   {28, "F64"},     {29, "IQ1_M"},
-      {34, "TQ1_0"},   {35, "TQ2_0"}, {39, "MXFP4"},  {40, "NVFP4"}, {41, "Q1_0"},
+      {9, "Q8_1"}, {15, "Q8_K"},  {24, "I8"},    {25, "I16"},   {26, "I32"},  {27, "I64"},
+      {28, "F64"}, {34, "TQ1_0"}, {35, "TQ2_0"}, {40, "NVFP4"}, {41, "Q1_0"},
   };
   const auto other = kOtherTypes.find(ggml_type);
   if (other == kOtherTypes.end()) fail("tensor {:?} has the unknown GGML type {}", tensor, ggml_type);
@@ -199,6 +196,26 @@ void add_shard(Checkpoint& whole, Checkpoint shard, uint64_t index, uint64_t cou
 }
 
 }  // namespace
+
+std::map<std::string, std::string> read_stored_gguf_keys(const std::filesystem::path& path) {
+  const bool split = whole_number(parse_file(path, parse_gguf).gguf_metadata, "split.count", 1) > 1;
+  const auto shards = split ? gguf_shard_names(path.filename().string()) : std::nullopt;
+  return parse_file(shards ? path.parent_path() / shards->files.front() : path, [](const MappedFile& file) {
+    HeaderReader header(file.text());
+    read_signature(header);
+    header.number<uint64_t>();
+    std::map<std::string, std::string> keys;
+    for (auto count = header.number<uint64_t>(); count > 0; --count) {
+      const uint64_t start = header.position();
+      const std::string_view name = header.name();
+      header.value(header.number<ValueType>());
+      keys.emplace(name, file.text().substr(start, header.position() - start));
+    }
+    return keys;
+  });
+}
+
+bool starts_as_gguf(const std::filesystem::path& path) { return map_file(path).text().starts_with("GGUF"); }
 
 Checkpoint read_gguf(const std::filesystem::path& path) {
   Checkpoint given = parse_file(path, parse_gguf);

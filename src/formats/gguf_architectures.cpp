@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "formats/folder_config.h"
 #include "formats/json_text.h"
 
 namespace weft::formats {
@@ -56,20 +57,21 @@ void copy_settings(json& config, const Checkpoint& checkpoint, const std::vector
   }
 }
 
+const std::vector<Setting> kScalingSettings = {
+    {"rope.scaling.factor", "factor", Kind::kReal, false},
+    {"rope.scaling.original_context_length", "original_max_position_embeddings", Kind::kCount, false},
+    {"rope.scaling.yarn_attn_factor", "attention_factor", Kind::kReal, false},
+    {"rope.scaling.yarn_beta_fast", "beta_fast", Kind::kReal, false},
+    {"rope.scaling.yarn_beta_slow", "beta_slow", Kind::kReal, false},
+};
+
 // Llama 3's scaling is not here: GGUF stores its result, as the tensor "rope_freqs.weight".
 json rope_scaling(const Checkpoint& checkpoint) {
   const json& type = architecture_value(checkpoint, "rope.scaling.type");
   if (!type.is_null() && !type.is_string()) fail("the setting rope.scaling.type is not a string");
   json scaling = {{"rope_type", type.is_null() ? json("linear") : type}};
-  copy_settings(scaling, checkpoint,
-                {
-                    {"rope.scale_linear", "factor", Kind::kReal, false},
-                    {"rope.scaling.factor", "factor", Kind::kReal, false},
-                    {"rope.scaling.original_context_length", "original_max_position_embeddings", Kind::kCount, false},
-                    {"rope.scaling.yarn_attn_factor", "attention_factor", Kind::kReal, false},
-                    {"rope.scaling.yarn_beta_fast", "beta_fast", Kind::kReal, false},
-                    {"rope.scaling.yarn_beta_slow", "beta_slow", Kind::kReal, false},
-                });
+  copy_settings(scaling, checkpoint, {{"rope.scale_linear", "factor", Kind::kReal, false}});
+  copy_settings(scaling, checkpoint, kScalingSettings);
   const bool unscaled = type == "none" || (scaling["rope_type"] == "linear" && scaling.value("factor", 1.0) == 1);
   return unscaled ? json() : scaling;
 }
@@ -81,11 +83,13 @@ void finish_llama(json& config, const Checkpoint& checkpoint) {
   config.emplace("sliding_window", nullptr);
   config.emplace("rope_theta", 10000.0);
   config["rope_scaling"] = rope_scaling(checkpoint);
-  config["hidden_act"] = "silu";
+  config.emplace("hidden_act", "silu");
 
   const json& rotated = architecture_value(checkpoint, "rope.dimension_count");
   if (!rotated.is_null() && rotated != config["head_dim"]) {
-    fail("the setting rope.dimension_count differs from the head size, {}", config["head_dim"].get<int64_t>());
+    if (config["model_type"] != "phi3")
+      fail("the setting rope.dimension_count differs from the head size, {}", config["head_dim"].get<int64_t>());
+    copy_settings(config, checkpoint, {{"rope.dimension_count", "rotary_dim"}});
   }
   // GGUF files Mixtral under "llama".
   if (config.contains("num_local_experts") && config["model_type"] == "llama") config["model_type"] = "mixtral";
@@ -99,6 +103,9 @@ const Family kLlama = {
             {"blk.#.attn_q", "layers.#.self_attn.q_proj"},
             {"blk.#.attn_k", "layers.#.self_attn.k_proj"},
             {"blk.#.attn_v", "layers.#.self_attn.v_proj"},
+            {"blk.#.attn_qkv", "layers.#.self_attn.qkv_proj"},
+            {"blk.#.attn_q_norm", "layers.#.self_attn.q_norm"},
+            {"blk.#.attn_k_norm", "layers.#.self_attn.k_norm"},
             {"blk.#.attn_output", "layers.#.self_attn.o_proj"},
             {"blk.#.ffn_norm", "layers.#.post_attention_layernorm"},
             {"blk.#.ffn_gate", "layers.#.mlp.gate_proj"},
@@ -123,6 +130,46 @@ const Family kLlama = {
         },
     .finish = finish_llama,
 };
+
+Family llama_with(TensorNames tensors, std::vector<Setting> settings, decltype(Family::finish) finish) {
+  settings.insert(settings.begin(), kLlama.settings.begin(), kLlama.settings.end());
+  tensors.insert(kLlama.tensors.begin(), kLlama.tensors.end());
+  return {std::move(tensors), std::move(settings), finish};
+}
+
+// Longrope's factors are tensors, and no key names it.
+void finish_phi3(json& config, const Checkpoint& checkpoint) {
+  finish_llama(config, checkpoint);
+  if (!checkpoint.tensors.contains("rope_factors_long.weight")) return;
+  config["rope_scaling"] = {{"rope_type", "longrope"}};
+  copy_settings(config["rope_scaling"], checkpoint,
+                {{"rope.scaling.original_context_length", "original_max_position_embeddings"},
+                 {"rope.scaling.attn_factor", "attention_factor", Kind::kReal, false}});
+}
+
+const Family kPhi3 = llama_with({{"blk.#.ffn_up", "layers.#.mlp.gate_up_proj"}}, {}, finish_phi3);
+
+// No key holds the scale of the scores. Like llama.cpp, this knows the 27B models, which differ, by their depth.
+void finish_gemma(json& config, const Checkpoint& checkpoint) {
+  const bool second = config["model_type"] == "gemma2";
+  if (second) config.emplace("sliding_window", 4096);
+  finish_llama(config, checkpoint);
+  const int64_t width = config["hidden_size"], heads = config["num_attention_heads"];
+  const bool largest = config["num_hidden_layers"] == (second ? 46 : 62);
+  config["query_pre_attn_scalar"] = largest ? json(width / heads) : config["head_dim"];
+  config["norms_include_one"] = true;
+  config.erase("hidden_act");
+  add_default_settings(config);
+}
+
+const Family kGemma = llama_with({{"blk.#.post_attention_norm", "layers.#.post_attention_layernorm"},
+                                  {"blk.#.ffn_norm", "layers.#.pre_feedforward_layernorm"},
+                                  {"blk.#.post_ffw_norm", "layers.#.post_feedforward_layernorm"}},
+                                 {{"attn_logit_softcapping", "attn_logit_softcapping", Kind::kReal, false},
+                                  {"final_logit_softcapping", "final_logit_softcapping", Kind::kReal, false},
+                                  {"attention.sliding_window_pattern", "sliding_window_pattern", Kind::kCount, false},
+                                  {"rope.freq_base_swa", "rope_local_base_freq", Kind::kReal, false}},
+                                 finish_gemma);
 
 // GGUF stores GPT-2's matrices as [out, in], like any other model's.
 const Family kGpt2 = {
@@ -153,6 +200,11 @@ const Family kGpt2 = {
 const Architecture kArchitectures[] = {
     {"llama", kLlama, R"({"model_type": "llama", "rope_interleaved": true})"},
     {"qwen2", kLlama, R"({"model_type": "qwen2", "rope_interleaved": false})"},
+    {"qwen3", kLlama, R"({"model_type": "qwen3", "rope_interleaved": false})"},
+    {"smollm3", kLlama, R"({"model_type": "smollm3", "rope_interleaved": true})"},
+    {"phi3", kPhi3, R"({"model_type": "phi3", "rope_interleaved": false})"},
+    {"gemma2", kGemma, R"({"model_type": "gemma2", "rope_interleaved": false})"},
+    {"gemma3", kGemma, R"({"model_type": "gemma3_text", "rope_interleaved": false})"},
     {"gpt2", kGpt2, R"({"model_type": "gpt2", "activation_function": "gelu_new"})"},
 };
 
@@ -178,9 +230,9 @@ json make_config(const Checkpoint& checkpoint, const Architecture& architecture)
 std::string translate_name(const std::string& name, const TensorNames& names) {
   const size_t suffix = std::min(name.rfind('.'), name.size());
   std::string stem = name.substr(0, suffix), layer;
-  if (constexpr std::string_view kBlock = "blk."; stem.starts_with(kBlock)) {
-    layer = stem.substr(kBlock.size(), stem.find('.', kBlock.size()) - kBlock.size());
-    stem.replace(kBlock.size(), layer.size(), "#");
+  if (const size_t dot = stem.find('.'); dot != std::string::npos) {
+    layer = stem.substr(dot + 1, stem.find('.', dot + 1) - dot - 1);
+    stem.replace(dot + 1, layer.size(), "#");
   }
   const auto found = names.find(stem);
   if (found == names.end()) return name;
@@ -189,13 +241,69 @@ std::string translate_name(const std::string& name, const TensorNames& names) {
   return translated + name.substr(suffix);
 }
 
-}  // namespace
-
-void translate_gguf(Checkpoint& checkpoint) {
+std::string architecture_name(const Checkpoint& checkpoint) {
   const json& name = member(checkpoint.gguf_metadata, "general.architecture");
   if (!name.is_string()) fail("the key general.architecture is missing");
+  return name;
+}
+
+void add_keys(json& metadata, std::string_view architecture, const json& config, const std::vector<Setting>& settings) {
+  for (const Setting& setting : settings) {
+    const json& value = member(config, setting.config);
+    if (!value.is_number()) continue;
+    metadata[fmt::format("{}.{}", architecture, setting.gguf)] =
+        setting.kind == Kind::kReal ? json(value.get<double>()) : value;
+  }
+}
+
+}  // namespace
+
+Checkpoint with_gguf_names(const Checkpoint& model) {
+  const json type = model.config["model_type"] == "mistral" ? json("llama") : model.config["model_type"];
+  const auto architecture = std::ranges::find_if(
+      kArchitectures, [&](const Architecture& known) { return parse_json(known.fixed_config)["model_type"] == type; });
+  if (architecture == std::end(kArchitectures)) fail("weft cannot write the architecture {} as GGUF", type.dump());
+
+  Checkpoint gguf{.config = parse_json(architecture->fixed_config),
+                  .gguf_metadata = {{"general.architecture", architecture->name}},
+                  .mappings = model.mappings};
+  add_keys(gguf.gguf_metadata, architecture->name, model.config, architecture->family.settings);
+  add_keys(gguf.gguf_metadata, architecture->name, member(model.config, "rope_scaling"), kScalingSettings);
+  TensorNames names;
+  for (const auto& [gguf_name, name] : architecture->family.tensors) names.emplace(name, gguf_name);
+  for (const auto& [name, tensor] : model.tensors) {
+    if (name == "lm_head.weight" && !has_own_head(model)) continue;
+    const std::string translated = translate_name(name, names);
+    if (translated == name) fail("GGUF has no name for the tensor {:?}", name);
+    gguf.tensors[translated] = tensor;
+  }
+  return gguf;
+}
+
+void translate_gguf_adapter(Checkpoint& adapter) {
+  const std::string name = architecture_name(adapter);
+  if (member(adapter.gguf_metadata, "adapter.type") != "lora") fail("this is not a LoRA adapter");
+  if (adapter.gguf_metadata.contains("adapter.alora.invocation_tokens")) fail("activated LoRA is not supported");
+  const auto architecture = std::ranges::find(kArchitectures, name, &Architecture::name);
+  if (architecture == std::end(kArchitectures)) fail("the adapter is for the architecture '{}'", name);
+  adapter.config = parse_json(architecture->fixed_config);
+  if (const json& alpha = member(adapter.gguf_metadata, "adapter.lora.alpha"); alpha != 0)
+    adapter.config["lora_alpha"] = alpha;
+
+  std::map<std::string, StoredTensor> renamed;
+  for (const auto& [gguf_name, tensor] : adapter.tensors) {
+    const bool first = gguf_name.ends_with(".weight.lora_a");
+    if (!first && !gguf_name.ends_with(".weight.lora_b")) fail("tensor {:?} is no part of a LoRA pair", gguf_name);
+    std::string weight = translate_name(gguf_name.substr(0, gguf_name.rfind('.')), architecture->family.tensors);
+    renamed[weight.insert(weight.rfind('.'), first ? ".lora_A" : ".lora_B")] = tensor;
+  }
+  adapter.tensors = std::move(renamed);
+}
+
+void translate_gguf(Checkpoint& checkpoint) {
+  const std::string name = architecture_name(checkpoint);
   if (member(checkpoint.gguf_metadata, "general.type") == "adapter") fail("this is a LoRA adapter, not a model");
-  const auto architecture = std::ranges::find(kArchitectures, name.get<std::string>(), &Architecture::name);
+  const auto architecture = std::ranges::find(kArchitectures, name, &Architecture::name);
   if (architecture == std::end(kArchitectures)) {
     checkpoint.config = {{"model_type", name}};
     return;

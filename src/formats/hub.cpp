@@ -8,6 +8,7 @@
 #include "formats/hub/download.h"
 #include "formats/hub/selection.h"
 #include "formats/model_folder.h"
+#include "formats/sentence_settings.h"
 
 namespace weft::formats {
 namespace {
@@ -36,15 +37,16 @@ std::optional<HubName> parse_hub_name(std::string_view name) {
     return std::nullopt;
   }
   if (colon != std::string_view::npos) return HubName{std::string(repo), std::string(name.substr(colon + 1))};
-  for (const std::string_view extension : {".gguf", ".safetensors", ".json", ".pth", ".bin"}) {
+  for (const std::string_view extension : {".gguf", ".safetensors", ".json", ".pth", ".pt", ".bin"}) {
     if (name.ends_with(extension)) return std::nullopt;
   }
   return HubName{std::string(repo)};
 }
 
 std::vector<std::string> weight_files(const FileNames& names, const fs::path& snapshot) {
-  if (names.contains(kWeightsFile)) return {kWeightsFile};
-  const auto shards = read_shard_index(snapshot);
+  const std::string file = weights_or_index(names);
+  if (is_weights_file(file)) return {file};
+  const auto shards = read_shard_index(snapshot / file);
   return {shards.begin(), shards.end()};
 }
 
@@ -63,7 +65,9 @@ std::optional<CachedModel> find_cached(const CachedRepo& cache, std::string_view
   };
 
   if (tag.empty() && has_model_folder(names) && all_cached(weight_files(names, snapshot))) {
-    const bool configured = names.contains(kTokenizerConfigFile) || cache.known_absent(*commit, kTokenizerConfigFile);
+    const auto settled = [&](const char* file) { return names.contains(file) || cache.known_absent(*commit, file); };
+    const bool embeds = is_encoder(read_config(snapshot).at("model_type").get<std::string>());
+    const bool configured = settled(kTokenizerConfigFile) && (!embeds || std::ranges::all_of(kSentenceFiles, settled));
     return CachedModel{snapshot, has_vocabulary(names) && configured};
   }
   const auto shards = choose_gguf(names, tag);
@@ -97,10 +101,14 @@ struct ModelDownload {
   // The weights come last, so that a snapshot which has them has everything.
   fs::path folder(const FileNames& names, const ModelTypeCheck& check_model_type) const {
     fetch({kConfigFile});
-    if (check_model_type) check_model_type(read_config(snapshot).at("model_type").get<std::string>());
+    const std::string model_type = read_config(snapshot).at("model_type");
+    if (check_model_type) check_model_type(model_type);
     fetch(text_files(names));
     if (!names.contains(kTokenizerConfigFile)) cache.mark_absent(listing.commit, kTokenizerConfigFile);
-    if (!names.contains(kWeightsFile)) fetch({kShardIndexFile});
+    for (const char* file : kSentenceFiles) {
+      if (is_encoder(model_type) && !names.contains(file)) cache.mark_absent(listing.commit, file);
+    }
+    if (const std::string file = weights_or_index(names); !is_weights_file(file)) fetch({file});
     fetch(weight_files(names, snapshot));
     return snapshot;
   }
@@ -113,7 +121,8 @@ struct ModelDownload {
     }
     const auto models = gguf_models(names);
     if (models.empty() && !tag.empty()) fail("the repository has no GGUF files; leave out the tag");
-    if (models.empty()) fail("the repository has neither GGUF files nor {} beside {}", kWeightsFile, kConfigFile);
+    if (models.empty())
+      fail("the repository has neither GGUF files nor {} beside {}", kWeightFiles[0].whole, kConfigFile);
     fail("{}; the repository has {}",
          tag.empty() ? "choose a file with :TAG" : fmt::format("no GGUF file matches {:?}", tag),
          fmt::join(models, ", "));

@@ -90,4 +90,8 @@ const json& member(const json& value, std::string_view key) {
   return found == value.end() ? kNull : *found;
 }
 
+nlohmann::json read_json_if_present(const std::filesystem::path& path) {
+  return std::filesystem::exists(path) ? read_json_object(path) : nlohmann::json::object();
+}
+
 }  // namespace weft::formats

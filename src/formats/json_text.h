@@ -17,6 +17,9 @@ enum class RepeatedKeys { kLastWins, kRefuse };
 /// Reads a file that holds one JSON object. Throws Error, naming the file.
 [[nodiscard]] nlohmann::json read_json_object(const std::filesystem::path& path);
 
+/// The same, or an empty object if there is no such file.
+[[nodiscard]] nlohmann::json read_json_if_present(const std::filesystem::path& path);
+
 /// `value[key]`, or null if `value` is not an object or lacks the key.
 [[nodiscard]] const nlohmann::json& member(const nlohmann::json& value, std::string_view key);
 

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "formats/bitsandbytes.h"
 #include "formats/file_checks.h"
+#include "formats/folder_config.h"
 #include "formats/json_text.h"
+#include "formats/pytorch.h"
 #include "formats/safetensors.h"
 
 namespace weft::formats {
@@ -11,36 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
-
-// transformers 5 writes "rope_parameters", with the base inside. Earlier versions write "rope_theta" beside
-// "rope_scaling", whose kind is under "rope_type" or, earlier still, "type".
-void normalise_rope(json& config) {
-  if (!config.contains("rope_parameters") && !config.contains("rope_scaling") && !config.contains("rope_theta")) return;
-  json scaling = member(config, "rope_parameters");
-  config.erase("rope_parameters");
-  if (!scaling.is_null() && !scaling.is_object()) fail("rope_parameters is not an object");
-  if (const json& older = member(config, "rope_scaling"); !older.is_null()) {
-    if (!older.is_object()) fail("rope_scaling is not an object");
-    if (scaling.is_object() && !older.empty()) scaling.erase("rope_type");
-    scaling.update(older);
-  }
-
-  if (scaling.is_object()) {
-    if (scaling.contains("rope_theta")) config["rope_theta"] = scaling["rope_theta"];
-    if (scaling.contains("type")) scaling.emplace("rope_type", json(scaling["type"]));
-    scaling.erase("rope_theta");
-    scaling.erase("type");
-    if (scaling.contains("partial_rotary_factor")) config["partial_rotary_factor"] = scaling["partial_rotary_factor"];
-    if (scaling.empty() || member(scaling, "rope_type") == "default") scaling = nullptr;
-  }
-  config["rope_scaling"] = std::move(scaling);
-}
-
-// Qwen2 states a window even when it is switched off, as it is by default.
-void normalise_sliding_window(json& config) {
-  if (config["model_type"] == "qwen2" && member(config, "use_sliding_window") != true)
-    config["sliding_window"] = nullptr;
-}
 
 std::vector<std::string> files_with_extension(const fs::path& folder, std::string_view extension) {
   std::vector<std::string> names;
@@ -55,26 +28,16 @@ std::vector<std::string> files_with_extension(const fs::path& folder, std::strin
 bool is_listed(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
 
 std::set<std::string> weight_files(const fs::path& folder, const std::string& chosen) {
-  const bool sharded = is_listed(folder / kShardIndexFile);
-  if (!chosen.empty()) {
-    const auto shards = sharded ? read_shard_index(folder) : std::set<std::string>{};
-    return shards.contains(chosen) ? shards : std::set{chosen};
+  for (const auto& [whole, index] : kWeightFiles) {
+    if (chosen.empty() && is_listed(folder / whole)) return {whole};
+    if (!is_listed(folder / index)) continue;
+    if (auto shards = read_shard_index(folder / index); chosen.empty() || shards.contains(chosen)) return shards;
   }
-  if (is_listed(folder / kWeightsFile)) return {kWeightsFile};
-  if (sharded) return read_shard_index(folder);
-
+  if (!chosen.empty()) return {chosen};
   const auto others = files_with_extension(folder, ".safetensors");
   if (others.size() == 1) return {others.front()};
-  const bool pickled = !files_with_extension(folder, ".bin").empty();
-  fail("{}: found neither {} nor {}{}", folder.string(), kWeightsFile, kShardIndexFile,
-       pickled ? "; weft does not read PyTorch .bin files" : "");
-}
-
-std::string_view without_wrapper_prefix(std::string_view name) {
-  for (const std::string_view prefix : {"model.", "transformer."}) {
-    if (name.starts_with(prefix)) return name.substr(prefix.size());
-  }
-  return name;
+  fail("{}: found neither {} nor {}, nor an index of their shards", folder.string(), kWeightFiles[0].whole,
+       kWeightFiles[1].whole);
 }
 
 bool ends_with_any(std::string_view name, std::initializer_list<std::string_view> suffixes) {
@@ -86,37 +49,74 @@ bool is_derived_buffer(std::string_view name) {
   return ends_with_any(name, {".attn.bias", ".attn.masked_bias", ".rotary_emb.inv_freq"});
 }
 
+bool is_for_images(std::string_view name) {
+  return name.starts_with("vision_tower.") || name.starts_with("multi_modal_projector.");
+}
+
 bool is_stored_transposed(std::string_view name, const json& config) {
   return config["model_type"] == "gpt2" && ends_with_any(name, {".c_attn.weight", ".c_proj.weight", ".c_fc.weight"});
 }
 
+// The first BERT checkpoints have other names for a norm's weight and bias.
+std::string with_current_suffix(std::string name) {
+  if (name.ends_with("LayerNorm.gamma")) return name.replace(name.rfind('.'), std::string::npos, ".weight");
+  if (name.ends_with("LayerNorm.beta")) return name.replace(name.rfind('.'), std::string::npos, ".bias");
+  return name;
+}
+
+// For a strided tensor that will be read by columns.
+void make_contiguous(StoredTensor& tensor, Checkpoint& checkpoint) {
+  const auto copy = std::make_shared<std::vector<std::byte>>();
+  std::vector<std::byte> row;
+  for (int64_t index = 0; copy->size() < tensor.bytes.size(); ++index) {
+    tensor.read_row(index, row);
+    copy->insert(copy->end(), row.begin(), row.end());
+  }
+  tensor.bytes = *copy;
+  tensor.read_row = nullptr;
+  checkpoint.mappings.push_back(copy);
+}
+
 void add_tensors(Checkpoint& checkpoint, const fs::path& path) {
-  Checkpoint shard = read_safetensors(path);
-  checkpoint.mappings.push_back(shard.mappings.front());
-  for (auto& [name, tensor] : shard.tensors) {
-    if (is_derived_buffer(name)) continue;
-    tensor.transposed = is_stored_transposed(name, checkpoint.config);
-    if (!checkpoint.tensors.emplace(without_wrapper_prefix(name), std::move(tensor)).second) {
-      fail("{}: tensor {:?} appears twice in the model", path.string(), name);
+  Checkpoint shard = read_weights_file(path);
+  checkpoint.mappings.insert(checkpoint.mappings.end(), shard.mappings.begin(), shard.mappings.end());
+  for (auto& [stored_name, tensor] : shard.tensors) {
+    const std::string name = with_current_suffix(without_wrapper_prefix(stored_name));
+    if (is_derived_buffer(stored_name) || is_for_images(name)) continue;
+    tensor.transposed = tensor.shape.size() == 2 && is_stored_transposed(name, checkpoint.config);
+    if (tensor.transposed && tensor.read_row) make_contiguous(tensor, checkpoint);
+    if (!checkpoint.tensors.emplace(name, std::move(tensor)).second) {
+      fail("{}: tensor {:?} appears twice in the model", path.string(), stored_name);
     }
   }
 }
 
 }  // namespace
 
+bool is_weights_file(const fs::path& path) {
+  return ends_with_any(path.filename().string(), {".safetensors", ".bin", ".pth", ".pt"});
+}
+
+Checkpoint read_weights_file(const fs::path& path) {
+  return path.extension() == ".safetensors" ? read_safetensors(path) : read_pytorch(path);
+}
+
+std::string without_wrapper_prefix(std::string_view name) {
+  for (const std::string_view prefix : {"model.", "language_model.", "model.", "transformer.", "bert.", "roberta."}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  return std::string(name);
+}
+
 json read_config(const fs::path& folder) {
   json config = read_json_object(folder / kConfigFile);
-  blaming(folder / kConfigFile, [&] {
-    if (!member(config, "model_type").is_string()) fail("model_type is missing");
-    normalise_rope(config);
-    normalise_sliding_window(config);
-  });
+  blaming(folder / kConfigFile, [&] { normalise_config(config); });
   return config;
 }
 
-std::set<std::string> read_shard_index(const fs::path& folder) {
-  const json index = read_json_object(folder / kShardIndexFile);
-  return blaming(folder / kShardIndexFile, [&] {
+std::set<std::string> read_shard_index(const fs::path& file) {
+  const json index = read_json_object(file);
+  return blaming(file, [&] {
     const json& weight_map = member(index, "weight_map");
     if (!weight_map.is_object() || weight_map.empty()) fail("weight_map is missing or empty");
     std::set<std::string> shards;
@@ -141,6 +141,7 @@ Checkpoint read_model_folder(const fs::path& folder, const std::string& weights_
     checkpoint.generation_config = read_json_object(folder / kGenerationConfigFile);
   }
   for (const std::string& file : weight_files(folder, weights_file)) add_tensors(checkpoint, folder / file);
+  blaming(folder, [&] { unpack_bitsandbytes(checkpoint.tensors); });
   return checkpoint;
 }
 

@@ -1,4 +1,4 @@
-// A model as `transformers` saves it: config.json beside safetensors files.
+// A model as `transformers` saves it: config.json beside safetensors or PyTorch files.
 #pragma once
 
 #include <set>
@@ -9,8 +9,24 @@ namespace weft::formats {
 
 inline constexpr char kConfigFile[] = "config.json";
 inline constexpr char kGenerationConfigFile[] = "generation_config.json";
-inline constexpr char kWeightsFile[] = "model.safetensors";
-inline constexpr char kShardIndexFile[] = "model.safetensors.index.json";
+
+/// The names of the weights as one file, and of the index of their shards.
+struct WeightFiles {
+  const char *whole, *index;
+};
+
+/// In order of preference.
+inline constexpr WeightFiles kWeightFiles[] = {{"model.safetensors", "model.safetensors.index.json"},
+                                               {"pytorch_model.bin", "pytorch_model.bin.index.json"}};
+
+/// Whether the name is that of a safetensors or a PyTorch file.
+[[nodiscard]] bool is_weights_file(const std::filesystem::path& path);
+
+/// The tensors of such a file, under their stored names.
+[[nodiscard]] Checkpoint read_weights_file(const std::filesystem::path& path);
+
+/// A tensor's name less the modules that only wrap the network, such as "model.".
+[[nodiscard]] std::string without_wrapper_prefix(std::string_view name);
 
 /// Reads the model in `folder`. If `weights_file` is given and is not one of the index's shards, the tensors come
 /// from that file alone.
@@ -19,7 +35,7 @@ inline constexpr char kShardIndexFile[] = "model.safetensors.index.json";
 /// The folder's config.json, whose "model_type" is then a string, with RoPE and window settings in one form.
 [[nodiscard]] nlohmann::json read_config(const std::filesystem::path& folder);
 
-/// The files that the folder's shard index names. None of them leads out of the folder.
-[[nodiscard]] std::set<std::string> read_shard_index(const std::filesystem::path& folder);
+/// The files that a shard index names. None of them leads out of its folder.
+[[nodiscard]] std::set<std::string> read_shard_index(const std::filesystem::path& file);
 
 }  // namespace weft::formats

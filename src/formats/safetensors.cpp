@@ -31,12 +31,7 @@ std::vector<int64_t> whole_numbers(std::string_view tensor, const json& entry, s
 // Null for a buffer that is not a weight.
 const WeightFormat* tensor_format(std::string_view tensor, const json& entry) {
   if (!member(entry, "dtype").is_string()) fail("tensor {:?} has no valid dtype", tensor);
-  const auto& dtype = entry["dtype"].get_ref<const std::string&>();
-  if (dtype == "F32" || dtype == "F16" || dtype == "BF16") return &weight_format(dtype);
-  const bool integral = dtype == "BOOL" || dtype.starts_with('I') || dtype.starts_with('U');
-  if (integral && tensor.find("weight") == std::string_view::npos) return nullptr;
-  fail("tensor {:?} has type {:?}, which weft does not run; safetensors weights must be F32, F16 or BF16", tensor,
-       dtype);
+  return format_of_dtype(tensor, entry["dtype"].get_ref<const std::string&>());
 }
 
 void require_exact_cover(std::vector<Extent> extents, int64_t data_size) {

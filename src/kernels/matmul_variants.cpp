@@ -27,7 +27,7 @@ struct Sizes {
       int64_t bytes = 0;
       for (const graph::Packing& packing : segment) {
         bytes += packing.format->block_bytes * kUnitWeights / packing.format->block_weights;
-        quantized &= packing.format->quantized();
+        quantized &= has_integer_codes(*packing.format);
       }
       unit_bytes = std::max(unit_bytes, bytes);
       most_weights = std::max(most_weights, std::ssize(segment));

@@ -3,7 +3,8 @@
 #include <array>
 #include <cstring>
 
-#include "base/fail.h"
+#include "base/numbers.h"
+#include "kernels/code_tables.h"
 
 namespace weft::kernels {
 namespace {
@@ -27,12 +28,19 @@ struct Unit {
   uint32_t scale = 0;
 };
 
-/// Bytes in each plane. `header` is for a block of 8 units, and the others for a unit.
-struct Planes {
-  int64_t codes, high = 0, scale = 0, header = 0;
+/// A unit whose bits go to the high plane as they are: indices into a grid of points, and signs.
+struct GridUnit {
+  std::array<uint32_t, 3> words;
+  uint32_t scale = 0;
 };
 
-/// Q4_0, Q4_1, Q5_0 and Q5_1: scales, perhaps a fifth bit for each code, then 16 low and 16 high nibbles.
+/// Bytes in each plane. `header` is for a block of `block_units`, and the others for a unit.
+struct Planes {
+  int64_t codes, high = 0, scale = 0, header = 0;
+  int64_t block_units = header > 0 ? 8 : 1;
+};
+
+/// Q4_0 and its like: scales, perhaps a fifth bit for each code, then 16 low and 16 high nibbles.
 template <int kScaleBytes, bool kFifthBit>
 Unit read_nibble_block(Bytes block, int /*unit*/) {
   Unit unit;
@@ -89,7 +97,90 @@ Unit read_q6_k(Bytes block, int index) {
   return unit;
 }
 
-Words read_q6_k_header(Bytes block) { return {load<uint16_t>(block + 208)}; }
+/// A header that is the block's `T` at this offset.
+template <class T, int kOffset>
+Words read_header(Bytes block) {
+  Words header{};
+  std::memcpy(header.data(), block + kOffset, sizeof(T));
+  return header;
+}
+
+Unit read_two_bit_codes(Bytes codes, int index) {
+  Unit unit{load<decltype(Unit::codes)>(codes + 32 * (index / 4))};
+  for (uint32_t& word : unit.codes) word = word >> 2 * (index % 4) & 3 * kLowBits;
+  return unit;
+}
+
+Unit read_q2_k(Bytes block, int index) {
+  return {read_two_bit_codes(block + 16, index).codes, load<uint16_t>(block + 2 * index)};
+}
+
+/// Each half's 6-bit scale becomes a signed byte, as in Q6_K.
+Unit read_q3_k(Bytes block, int index) {
+  Unit unit = read_two_bit_codes(block + 32, index);
+  const auto bits = load<decltype(Unit::codes)>(block);
+  for (int i = 0; i < 8; ++i) unit.codes[i] |= (bits[i] >> index & kLowBits) << 2;
+  const auto scales = load<std::array<uint8_t, 12>>(block + 96);
+  for (int half = 0; half < 2; ++half) {
+    const int i = 2 * index + half;
+    const int scale = (scales[i % 8] >> 4 * (i / 8) & 15) | (scales[8 + i % 4] >> 2 * (i / 4) & 3) << 4;
+    unit.scale |= (scale - 32 & 255) << 8 * half;
+  }
+  return unit;
+}
+
+Unit read_iq4_xs(Bytes block, int index) { return read_nibble_block<0, false>(block + 8 + 16 * index, 0); }
+
+/// NF4 and its like, whose bytes each hold two neighbours.
+Unit read_float4(Bytes block, int index) {
+  const auto pairs = load<std::array<uint8_t, 16>>(block + 4 + 16 * index);
+  Unit unit{};
+  for (int i = 0; i < 16; ++i) unit.codes[i / 2] |= (pairs[i] >> 4 | (pairs[i] & 15) << 8) << 16 * (i % 2);
+  return unit;
+}
+
+/// Levels become signed bytes, which is what the integer dot product takes.
+Unit read_int8(Bytes block, int index) {
+  Unit unit{load<decltype(Unit::codes)>(block + 4 + 32 * index)};
+  for (uint32_t& word : unit.codes) word ^= 128 * kLowBits;
+  return unit;
+}
+
+uint32_t word_at(Bytes words, int index) { return load<uint32_t>(words + 4 * index); }
+uint32_t byte_at(Bytes bytes, int index) { return load<uint8_t>(bytes + index); }
+
+/// IQ1_S and IQ1_M: four indices, then 16 bits with their tops.
+template <int kStart>
+GridUnit read_iq1(Bytes block, int index) {
+  return {{word_at(block + kStart, index)}, load<uint16_t>(block + kStart + 32 + 2 * index)};
+}
+
+GridUnit read_iq2_xxs(Bytes block, int index) {
+  return {{word_at(block + 2, 2 * index), word_at(block + 2, 2 * index + 1)}};
+}
+
+GridUnit read_iq2_xs(Bytes block, int index) { return {read_iq2_xxs(block, index).words, byte_at(block + 66, index)}; }
+
+GridUnit read_iq2_s(Bytes block, int index) {
+  return {{word_at(block + 2, index), word_at(block + 34, index)},
+          byte_at(block + 66, index) | byte_at(block + 74, index) << 8};
+}
+
+GridUnit read_iq3_xxs(Bytes block, int index) {
+  return {{word_at(block + 2, 2 * index), word_at(block + 2, 2 * index + 1), word_at(block + 66, index)}};
+}
+
+GridUnit read_iq3_s(Bytes block, int index) {
+  return {{word_at(block + 2, 2 * index), word_at(block + 2, 2 * index + 1), word_at(block + 74, index)},
+          byte_at(block + 66, index) | (byte_at(block + 106, index / 2) >> 4 * (index % 2) & 15) << 8};
+}
+
+/// Gathers `kBits` bits of each code, from bit `first` up.
+template <int kBits>
+void gather_bits(const Unit& unit, int first, uint32_t* words) {
+  constexpr uint32_t kMask = ((1 << kBits) - 1) * kLowBits;
+  for (int i = 0; i < 8; ++i) words[i * kBits / 8] |= (unit.codes[i] >> first & kMask) << i * kBits % 8;
+}
 
 /// Where each plane starts in a tile, and where the tile ends.
 struct Starts {
@@ -98,36 +189,39 @@ struct Starts {
   Starts(const Planes& planes, int64_t units)
       : high(kTileRows * units * planes.codes),
         scale(high + kTileRows * units * planes.high),
-        header(scale + kTileRows * units * planes.scale),
-        end(header + kTileRows * units / 8 * planes.header) {}
+        header(scale + round_up(kTileRows * units * planes.scale, 16)),
+        end(header + kTileRows * units / planes.block_units * planes.header) {}
 };
 
-template <Planes kPlanes, Unit (*kRead)(Bytes, int), Words (*kReadHeader)(Bytes) = nullptr>
+template <Planes kPlanes, auto kRead, Words (*kReadHeader)(Bytes) = nullptr>
 void pack_quantized(Bytes row, int64_t units, int64_t block_bytes, int64_t place, std::byte* tile) {
-  constexpr int kBlockUnits = kPlanes.header > 0 ? 8 : 1;
+  constexpr int kBlockUnits = kPlanes.block_units;
   const Starts starts(kPlanes, units);
   const auto put = [&](int64_t start, int64_t entry, const void* from, int64_t bytes) {
     std::memcpy(tile + start + (entry * kTileRows + place) * bytes, from, bytes);
   };
   for (int64_t index = 0; index < units; ++index) {
     const Bytes block = row + index / kBlockUnits * block_bytes;
-    Unit unit = kRead(block, index % kBlockUnits);
-    // A word's codes go in the order 0, 2, 1, 3, so that one mask turns two neighbours into a pair of f16.
-    for (uint32_t& word : unit.codes) word = (word & 0xff0000ff) | (word >> 8 & 0xff00) | (word << 8 & 0xff0000);
-    if constexpr (kPlanes.codes == 32) {
-      put(0, 2 * index, &unit.codes[0], 16);
-      put(0, 2 * index + 1, &unit.codes[4], 16);
+    auto unit = kRead(block, index % kBlockUnits);
+    std::array<uint32_t, 3> high{};
+    if constexpr (std::is_same_v<decltype(unit), GridUnit>) {
+      high = unit.words;
     } else {
-      Words nibbles;
-      for (int i = 0; i < 4; ++i) nibbles[i] = (unit.codes[i] & kNibbles) | (unit.codes[i + 4] & kNibbles) << 4;
-      put(0, index, &nibbles, 16);
+      // A word's codes go in the order 0, 2, 1, 3, so that one mask turns two neighbours into a pair of f16.
+      for (uint32_t& word : unit.codes) word = (word & 0xff0000ff) | (word >> 8 & 0xff00) | (word << 8 & 0xff0000);
+      if constexpr (kPlanes.codes == 32) {
+        put(0, 2 * index, &unit.codes[0], 16);
+        put(0, 2 * index + 1, &unit.codes[4], 16);
+      } else if constexpr (kPlanes.codes == 16) {
+        Words nibbles;
+        for (int i = 0; i < 4; ++i) nibbles[i] = (unit.codes[i] & kNibbles) | (unit.codes[i + 4] & kNibbles) << 4;
+        put(0, index, &nibbles, 16);
+      }
+      constexpr int kFirst = kPlanes.codes / 4, kBits = kPlanes.high / 4;
+      if constexpr (kBits > 0) gather_bits<std::min(kBits, 2)>(unit, kFirst, &high[0]);
+      if constexpr (kBits > 2) gather_bits<1>(unit, kFirst + 2, &high[2]);
     }
-    if constexpr (kPlanes.high > 0) {
-      constexpr int kBits = kPlanes.high / 4;
-      std::array<uint32_t, kBits> high{};
-      for (int i = 0; i < 8; ++i) high[i * kBits / 8] |= (unit.codes[i] >> 4 & kNibbles) << i * kBits % 8;
-      put(starts.high, index, &high, kPlanes.high);
-    }
+    put(starts.high, index, &high, kPlanes.high);
     put(starts.scale, index, &unit.scale, kPlanes.scale);
     if constexpr (kPlanes.header > 0) {
       if (index % kBlockUnits == 0) put(starts.header, index / kBlockUnits, kReadHeader(block).data(), kPlanes.header);
@@ -149,6 +243,8 @@ struct Layout {
 template <Planes kPlanes, auto... kReaders>
 constexpr Layout kQuantized{kPlanes, pack_quantized<kPlanes, kReaders...>};
 
+constexpr Layout kFloat4 = kQuantized<Planes{16, 0, 0, 4, 2}, read_float4, read_header<float, 0>>;
+
 const Layout& layout_of(const WeightFormat& format) {
   static const std::map<std::string_view, Layout> kLayouts{
       {"f32", {{128}, pack_floats}},
@@ -161,12 +257,32 @@ const Layout& layout_of(const WeightFormat& format) {
       {"q8_0", kQuantized<Planes{32, 0, 2}, read_q8_0>},
       {"q4_k", kQuantized<Planes{16, 0, 0, 16}, read_k_unit<false>, read_k_header>},
       {"q5_k", kQuantized<Planes{16, 4, 0, 16}, read_k_unit<true>, read_k_header>},
-      {"q6_k", kQuantized<Planes{16, 8, 2, 2}, read_q6_k, read_q6_k_header>},
+      {"q6_k", kQuantized<Planes{16, 8, 2, 2}, read_q6_k, read_header<uint16_t, 208>>},
+      {"q2_k", kQuantized<Planes{0, 8, 2, 4}, read_q2_k, read_header<uint32_t, 80>>},
+      {"q3_k", kQuantized<Planes{0, 12, 2, 2}, read_q3_k, read_header<uint16_t, 108>>},
+      {"iq1_s", kQuantized<Planes{0, 4, 2, 2}, read_iq1<2>, read_header<uint16_t, 0>>},
+      {"iq1_m", kQuantized<Planes{0, 4, 2, 8}, read_iq1<0>, read_header<uint64_t, 48>>},
+      {"iq2_xxs", kQuantized<Planes{0, 8, 0, 2}, read_iq2_xxs, read_header<uint16_t, 0>>},
+      {"iq2_xs", kQuantized<Planes{0, 8, 1, 2}, read_iq2_xs, read_header<uint16_t, 0>>},
+      {"iq2_s", kQuantized<Planes{0, 8, 2, 2}, read_iq2_s, read_header<uint16_t, 0>>},
+      {"iq3_xxs", kQuantized<Planes{0, 12, 0, 2}, read_iq3_xxs, read_header<uint16_t, 0>>},
+      {"iq3_s", kQuantized<Planes{0, 12, 2, 2}, read_iq3_s, read_header<uint16_t, 0>>},
+      {"iq4_nl", kQuantized<Planes{16, 0, 2}, read_nibble_block<2, false>>},
+      {"iq4_xs", kQuantized<Planes{16, 0, 0, 8}, read_iq4_xs, read_header<uint64_t, 0>>},
+      {"mxfp4", kQuantized<Planes{16, 0, 1}, read_nibble_block<1, false>>},
+      {"nf4", kFloat4},
+      {"sf4", kFloat4},
+      {"fp4", kFloat4},
+      {"int8", kQuantized<Planes{32, 0, 0, 4, 4}, read_int8, read_header<uint32_t, 0>>},
   };
   return kLayouts.at(format.name);
 }
 
 }  // namespace
+
+bool has_integer_codes(const WeightFormat& format) {
+  return format.quantized() && layout_of(format).pack != kFloat4.pack;
+}
 
 int64_t tile_bytes(const WeightFormat& format, int64_t columns) {
   return Starts(layout_of(format).planes, columns / kUnitWeights).end;
@@ -185,11 +301,15 @@ Values weight_values(const graph::Packing& packing, const std::string& name, con
       {"w", name},
       {"packed", binding},
       {"format", packing.format->name},
-      {"quantized", packing.format->quantized()},
+      {"quantized", has_integer_codes(*packing.format)},
+      {"half_biases", packing.format->name == "q2_k"},
+      {"table_vectors", code_table(*packing.format).size() / 16},
+      {"block_units", planes.block_units},
       {"code_vectors", planes.codes / 16},
       {"high_words", planes.high / 4},
       {"scale_bytes", planes.scale},
       {"header_bytes", planes.header},
+      {"header_words", ceil_div(planes.header, 4)},
       {"wide_header", planes.header == 16},
       {"high_start", starts.high / 16},
       {"scale_start", starts.scale / 16},

@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "base/fail.h"
 #include "models/architectures.h"
 
@@ -31,15 +29,9 @@ struct Sizes {
   }
 };
 
-LayerNorm layer_norm(const Loader& loader, const Sizes& sizes, const std::string& prefix) {
-  return {loader.vector(prefix + ".weight", sizes.width), loader.vector(prefix + ".bias", sizes.width), sizes.epsilon};
-}
-
 /// One of the query, key and value projections, which are stored as one.
 Linear third_of(Loader& loader, const std::string& prefix, int64_t width, int64_t third) {
-  RowOrder rows(width);
-  std::iota(rows.begin(), rows.end(), third * width);
-  return loader.linear(prefix + "attn.c_attn", 3 * width, width, rows);
+  return loader.linear(prefix + "attn.c_attn", 3 * width, width, row_range(third * width, width));
 }
 
 struct Block {
@@ -47,8 +39,8 @@ struct Block {
   Linear query, key, value, output, up, down;
 
   Block(Loader& loader, const Sizes& sizes, const std::string& prefix)
-      : attention_norm(layer_norm(loader, sizes, prefix + "ln_1")),
-        feed_forward_norm(layer_norm(loader, sizes, prefix + "ln_2")),
+      : attention_norm(loader.layer_norm(prefix + "ln_1", sizes.width, sizes.epsilon)),
+        feed_forward_norm(loader.layer_norm(prefix + "ln_2", sizes.width, sizes.epsilon)),
         query(third_of(loader, prefix, sizes.width, 0)),
         key(third_of(loader, prefix, sizes.width, 1)),
         value(third_of(loader, prefix, sizes.width, 2)),
@@ -63,7 +55,7 @@ class Gpt2 final : public LanguageModel {
       : sizes_(loader.settings),
         embedding_(loader.matrix("wte.weight", sizes_.vocabulary, sizes_.width)),
         position_embedding_(loader.matrix("wpe.weight", sizes_.context, sizes_.width)),
-        norm_(layer_norm(loader, sizes_, "ln_f")),
+        norm_(loader.layer_norm("ln_f", sizes_.width, sizes_.epsilon)),
         head_(loader.output_head(embedding_, /*tied_by_default=*/true)) {
     for (int64_t layer = 0; layer < sizes_.layers; ++layer)
       blocks_.emplace_back(loader, sizes_, fmt::format("h.{}.", layer));

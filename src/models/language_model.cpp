@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "formats/checkpoint.h"
+#include "formats/sentence_settings.h"
 #include "models/architectures.h"
 
 namespace weft::models {
@@ -12,23 +13,28 @@ namespace {
 
 auto loader_for(std::string_view model_type) {
   static const std::map<std::string_view, decltype(&load_llama)> kArchitectures{
-      {"gpt2", load_gpt2}, {"llama", load_llama}, {"mistral", load_llama}, {"qwen2", load_llama}};
+      {"gemma2", load_gemma2}, {"gemma3_text", load_gemma3}, {"gpt2", load_gpt2},
+      {"llama", load_llama},   {"mistral", load_llama},      {"phi3", load_llama},
+      {"qwen2", load_qwen2},   {"qwen3", load_qwen3},        {"smollm3", load_smollm3}};
+  if (formats::is_encoder(model_type)) fail("a {} model embeds texts, and cannot generate or score them", model_type);
   const auto found = kArchitectures.find(model_type);
   if (found == kArchitectures.end()) {
-    fail("the architecture '{}' is not supported; weft runs {}", model_type,
-         fmt::join(std::views::keys(kArchitectures), ", "));
+    fail("the architecture '{}' is not supported; weft runs {}, and embeds with {}", model_type,
+         fmt::join(std::views::keys(kArchitectures), ", "), fmt::join(formats::kEncoders, ", "));
   }
   return found->second;
 }
 
 }  // namespace
 
-void check_architecture(std::string_view model_type) { loader_for(model_type); }
+void check_architecture(std::string_view model_type) {
+  if (!formats::is_encoder(model_type)) loader_for(model_type);
+}
 
 std::shared_ptr<LanguageModel> load_language_model(const formats::Checkpoint& checkpoint,
-                                                   const WeightFormat* quantize) {
+                                                   const nn::LoadChoices& choices) {
   const auto load = loader_for(nn::Settings(checkpoint.config).text("model_type"));
-  nn::Loader loader(checkpoint, quantize);
+  nn::Loader loader(checkpoint, choices);
   std::shared_ptr<LanguageModel> model = load(loader);
   loader.finish();
   return model;

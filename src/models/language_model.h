@@ -1,15 +1,13 @@
 #pragma once
 
 #include <weft/array.h>
-#include <weft/weight_format.h>
 
 #include <memory>
 #include <string_view>
 
+#include "nn/load_choices.h"
+
 namespace weft {
-namespace formats {
-struct Checkpoint;
-}
 namespace nn {
 struct Batch;
 struct CacheShape;
@@ -31,9 +29,9 @@ class LanguageModel {
 /// Throws Error, with the list of those that run, unless weft has this "model_type".
 void check_architecture(std::string_view model_type);
 
-/// Uploads the checkpoint's weights. With `quantize`, float matrices are converted to that format on the way.
+/// Uploads the checkpoint's weights.
 [[nodiscard]] std::shared_ptr<LanguageModel> load_language_model(const formats::Checkpoint& checkpoint,
-                                                                 const WeightFormat* quantize = nullptr);
+                                                                 const nn::LoadChoices& choices = {});
 
 }  // namespace models
 }  // namespace weft

@@ -3,7 +3,8 @@
 #include <fmt/ranges.h>
 #include <weft/device.h>
 
-#include <cstring>
+#include <cmath>
+#include <numeric>
 
 #include "base/encoding.h"
 #include "base/fail.h"
@@ -24,34 +25,41 @@ const StoredTensor& find(const formats::Checkpoint& checkpoint, const std::strin
   return found->second;
 }
 
-/// Rows that are no whole number of the wanted blocks get a finer format with small blocks, or else stay as they are.
-const WeightFormat& format_for(const WeightFormat& stored, int64_t columns, const WeightFormat* wanted) {
-  if (wanted == nullptr || stored.quantized()) return stored;
-  if (columns % wanted->block_weights == 0) return *wanted;
-  const WeightFormat& finer = weight_format(wanted->name == "q4_k" ? "q5_0" : wanted->name == "q5_k" ? "q5_1" : "q8_0");
-  return columns % finer.block_weights == 0 ? finer : stored;
+const WeightFormat& format_for(const StoredTensor& matrix, const WeightFormat* wanted) {
+  const int64_t columns = matrix.row_major_shape()[1];
+  const WeightFormat* format =
+      wanted == nullptr || matrix.format->quantized() ? nullptr : format_for_rows(*wanted, columns);
+  return format != nullptr ? *format : *matrix.format;
 }
 
-std::span<const std::byte> stored_row(const StoredTensor& tensor, int64_t row, std::vector<std::byte>& scratch) {
-  const int64_t bytes = tensor.format->block_bytes;
-  if (!tensor.transposed) {
-    const int64_t row_bytes = tensor.shape[1] / tensor.format->block_weights * bytes;
-    return tensor.bytes.subspan(row * row_bytes, row_bytes);
-  }
-  scratch.resize(tensor.shape[0] * bytes);
-  for (int64_t i = 0; i < tensor.shape[0]; ++i)
-    std::memcpy(&scratch[i * bytes], &tensor.bytes[(i * tensor.shape[1] + row) * bytes], bytes);
-  return scratch;
+Weights add_matrix(array::WeightUpload& upload, const StoredTensor& tensor, const WeightFormat* quantize,
+                   RowOrder order) {
+  const int64_t rows = order.empty() ? tensor.row_major_shape()[0] : std::ssize(order);
+  const int64_t columns = tensor.row_major_shape()[1];
+  const WeightFormat& format = format_for(tensor, quantize);
+  return upload.add(format, rows, columns,
+                    [&tensor, &format, order = std::move(order)](int64_t row, std::vector<std::byte>& scratch) {
+                      const auto stored = tensor.row(order.empty() ? row : order[row], scratch);
+                      if (&format == tensor.format) return stored;
+                      convert(*tensor.format, stored, format, scratch);
+                      return std::span<const std::byte>(scratch);
+                    });
 }
 
 }  // namespace
 
-Loader::Loader(const formats::Checkpoint& checkpoint, const WeightFormat* quantize)
-    : settings(checkpoint.config), checkpoint_(checkpoint), quantize_(quantize) {
+RowOrder row_range(int64_t first, int64_t count) {
+  RowOrder rows(count);
+  std::iota(rows.begin(), rows.end(), first);
+  return rows;
+}
+
+Loader::Loader(const formats::Checkpoint& checkpoint, const LoadChoices& choices)
+    : settings(checkpoint.config), choices(choices), checkpoint_(checkpoint) {
   uint64_t needed = 0;
   for (const auto& [name, tensor] : checkpoint.tensors) {
     if (tensor.shape.size() != 2) continue;
-    const WeightFormat& format = format_for(*tensor.format, tensor.shape[tensor.transposed ? 0 : 1], quantize);
+    const WeightFormat& format = format_for(tensor, choices.quantize);
     needed += graph::count_of(tensor.shape) / format.block_weights * format.block_bytes;
   }
   const DeviceInfo device = current_device();
@@ -68,44 +76,73 @@ std::vector<float> Loader::floats(const std::string& name, int64_t size) const {
   if (tensor.format->quantized())
     fail("the tensor {} is {}, and only matrices may be quantised", name, tensor.format->name);
   std::vector<float> values(size);
-  widen(*tensor.format, tensor.bytes, values);
+  std::vector<std::byte> scratch;
+  widen(*tensor.format, tensor.row(0, scratch), values);
   return values;
 }
 
-Array Loader::vector(const std::string& name, int64_t size, const RowOrder& order) const {
-  const std::vector<float> values = floats(name, size);
+Array Loader::vector(const std::string& name, int64_t size, const RowOrder& order, float offset) const {
+  std::vector<float> values = floats(name, size);
+  for (float& value : values) value += offset;
   std::vector<float> ordered;
   for (const int64_t index : order) ordered.push_back(values[index]);
   return Array(order.empty() ? values : ordered);
 }
 
 Weights Loader::matrix(const std::string& name, int64_t rows, int64_t columns, RowOrder order) {
-  const StoredTensor& tensor = find(checkpoint_, name, {rows, columns});
-  const WeightFormat& format = format_for(*tensor.format, columns, quantize_);
-  if (!order.empty()) rows = std::ssize(order);
-  return upload_.add(
-      format, rows, columns,
-      [&tensor, &format, columns, order = std::move(order)](int64_t row, std::vector<std::byte>& scratch) {
-        const std::span<const std::byte> stored = stored_row(tensor, order.empty() ? row : order[row], scratch);
-        if (&format == tensor.format) return stored;
-        thread_local std::vector<float> values;
-        values.resize(columns);
-        widen(*tensor.format, stored, values);
-        scratch.resize(columns / format.block_weights * format.block_bytes);
-        encode(format, values, scratch);
-        return std::span<const std::byte>(scratch);
-      });
+  return add_matrix(upload_, find(checkpoint_, name, {rows, columns}), choices.quantize, std::move(order));
 }
 
 Linear Loader::linear(const std::string& prefix, int64_t outputs, int64_t inputs, const RowOrder& order) {
+  return linear(prefix, outputs, inputs, [&](const Settings&) { return order; });
+}
+
+Linear Loader::linear(const std::string& prefix, int64_t outputs, int64_t inputs,
+                      const std::function<RowOrder(const Settings&)>& order_in) {
+  const RowOrder order = order_in(settings);
   Linear layer{matrix(prefix + ".weight", outputs, inputs, order)};
   if (has(prefix + ".bias")) layer.bias = vector(prefix + ".bias", outputs, order);
+  if (choices.adapter != nullptr)
+    layer.adapter = low_rank(prefix, outputs, inputs, order_in(Settings(choices.adapter->config)));
   return layer;
 }
 
+std::optional<LowRank> Loader::low_rank(const std::string& prefix, int64_t outputs, int64_t inputs, RowOrder order) {
+  if (choices.adapter == nullptr) return std::nullopt;
+  const auto& tensors = choices.adapter->tensors;
+  const auto down = tensors.find(prefix + ".lora_A.weight"), up = tensors.find(prefix + ".lora_B.weight");
+  if (down == tensors.end() || up == tensors.end()) return std::nullopt;
+  const int64_t rank = down->second.shape.empty() ? 0 : down->second.shape[0];
+  if (down->second.shape != Shape{rank, inputs} || up->second.shape != Shape{outputs, rank}) {
+    fail("the adapter is for another model: it has the shapes {} and {} for {}, which is [{}, {}]", down->second.shape,
+         up->second.shape, prefix, outputs, inputs);
+  }
+  adapted_.insert({down->first, up->first});
+  const Settings own(choices.adapter->config);
+  const double divisor = own.flag("use_rslora", false) ? std::sqrt(rank) : static_cast<double>(rank);
+  return LowRank{add_matrix(upload_, down->second, nullptr, {}),
+                 add_matrix(upload_, up->second, nullptr, std::move(order)),
+                 choices.adapter_scale * own.number("lora_alpha", divisor) / divisor};
+}
+
+LayerNorm Loader::layer_norm(const std::string& prefix, int64_t width, double epsilon) const {
+  return {vector(prefix + ".weight", width), vector(prefix + ".bias", width), epsilon};
+}
+
 Linear Loader::output_head(const Weights& embedding, bool tied_by_default) {
-  if (settings.flag("tie_word_embeddings", tied_by_default) && !has("lm_head.weight")) return {embedding};
+  if (settings.flag("tie_word_embeddings", tied_by_default) && !formats::has_own_head(checkpoint_))
+    return {embedding, std::nullopt, low_rank("lm_head", embedding.rows(), embedding.columns(), {})};
   return linear("lm_head", embedding.rows(), embedding.columns());
+}
+
+void Loader::finish() {
+  if (choices.adapter != nullptr) {
+    for (const auto& [name, tensor] : choices.adapter->tensors) {
+      if (!adapted_.contains(name))
+        fail("the adapter's tensor {} is no half of a pair for a linear layer of this model", name);
+    }
+  }
+  upload_.finish();
 }
 
 }  // namespace weft::nn

@@ -1,5 +1,7 @@
 #include "nn/settings.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "formats/json_text.h"
 
@@ -44,6 +46,15 @@ std::string Settings::text(const char* name, std::optional<std::string> fallback
 bool Settings::has(const char* name) const { return !formats::member(*object_, name).is_null(); }
 
 Settings Settings::group(const char* name) const { return Settings(formats::member(*object_, name)); }
+
+std::vector<float> Settings::numbers(const char* name, int64_t count) const {
+  const nlohmann::json& list = formats::member(*object_, name);
+  const auto is_valid = [](const nlohmann::json& item) { return item.is_number() && item >= 0; };
+  const bool valid = list.is_array() && std::ssize(list) == count &&
+                     std::ranges::all_of(list.get_ref<const nlohmann::json::array_t&>(), is_valid);
+  return checked<std::vector<float>>(list, name, std::nullopt, valid,
+                                     fmt::format("a list of {} numbers", count).c_str());
+}
 
 std::optional<std::string> Settings::text_at(const char* name, size_t index) const {
   const nlohmann::json& list = formats::member(*object_, name);

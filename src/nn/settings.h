@@ -5,6 +5,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace weft::nn {
 
@@ -24,6 +25,8 @@ class Settings {
   [[nodiscard]] std::string text(const char* name, std::optional<std::string> fallback = {}) const;
   [[nodiscard]] bool has(const char* name) const;
   [[nodiscard]] Settings group(const char* name) const;
+  /// A list of `count` numbers, none of them negative.
+  [[nodiscard]] std::vector<float> numbers(const char* name, int64_t count) const;
   /// An entry of a list of texts, if there is one.
   [[nodiscard]] std::optional<std::string> text_at(const char* name, size_t index) const;
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/fail.h"
+#include "formats/json_text.h"
 
 namespace weft::text {
 namespace {
@@ -19,6 +20,10 @@ constexpr std::string_view kQwen2 = R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\
 constexpr std::string_view kTekken = R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+)"
                                      R"(|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*)"
                                      R"(|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+constexpr std::string_view kGpt4o =
+    R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?)"
+    R"(|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?)"
+    R"(|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
 struct PreTokenizer {
   std::vector<std::string_view> names;
@@ -28,16 +33,18 @@ struct PreTokenizer {
   bool nfc = false;
 };
 
+const std::vector<PreTokenizer> kKnown = {
+    {.names = {"gpt-2", "default", "phi-2"}, .pattern = kGpt2},
+    {.names = {"olmo", "mpt"}, .pattern = kGpt2, .nfc = true},
+    {.names = {"smollm", "starcoder", "refact", "command-r"}, .pattern = kGpt2, .single_digits = true},
+    {.names = {"llama-bpe", "llama3", "llama-v3"}, .pattern = kLlama3, .whole_words = true},
+    {.names = {"dbrx", "smaug-bpe"}, .pattern = kLlama3},
+    {.names = {"qwen2", "deepseek-r1-qwen"}, .pattern = kQwen2, .nfc = true},
+    {.names = {"gpt-4o"}, .pattern = kGpt4o},
+    {.names = {"tekken"}, .pattern = kTekken, .whole_words = true},
+};
+
 const PreTokenizer& find_pre_tokenizer(std::string_view name) {
-  static const std::vector<PreTokenizer> kKnown = {
-      {.names = {"gpt-2", "default", "phi-2"}, .pattern = kGpt2},
-      {.names = {"olmo", "mpt"}, .pattern = kGpt2, .nfc = true},
-      {.names = {"smollm", "starcoder", "refact", "command-r"}, .pattern = kGpt2, .single_digits = true},
-      {.names = {"llama-bpe", "llama3", "llama-v3"}, .pattern = kLlama3, .whole_words = true},
-      {.names = {"dbrx", "smaug-bpe"}, .pattern = kLlama3},
-      {.names = {"qwen2", "deepseek-r1-qwen"}, .pattern = kQwen2, .nfc = true},
-      {.names = {"tekken"}, .pattern = kTekken, .whole_words = true},
-  };
   std::string names;
   for (const PreTokenizer& known : kKnown) {
     if (std::ranges::count(known.names, name) > 0) return known;
@@ -90,6 +97,27 @@ json byte_level_pipeline(std::string_view pre_tokenizer) {
           {"model", {{"type", "BPE"}, {"byte_level", true}, {"ignore_merges", known.whole_words}}}};
 }
 
+std::string_view pre_tokenizer_name(const json& definition) {
+  using formats::member;
+  const json& outer = member(definition, "pre_tokenizer");
+  json pattern;
+  bool digits = false;
+  for (const json& step : member(outer, "type") == "Sequence" ? member(outer, "pretokenizers") : json::array({outer})) {
+    if (member(step, "type") == "Split") pattern = member(member(step, "pattern"), "Regex");
+    if (member(step, "type") == "ByteLevel" && member(step, "use_regex") != false) pattern = kGpt2;
+    digits |= member(step, "individual_digits") == true;
+  }
+  const bool whole_words = member(member(definition, "model"), "ignore_merges") == true;
+  const bool nfc = member(member(definition, "normalizer"), "type") == "NFC";
+  const auto likeness = [&](const PreTokenizer& known) {
+    if (pattern != known.pattern || digits != known.single_digits) return 0;
+    return 1 + (whole_words == known.whole_words) + (nfc == known.nfc);
+  };
+  const PreTokenizer& best = *std::ranges::max_element(kKnown, {}, likeness);
+  if (likeness(best) == 0) fail("GGUF has no name, that weft knows, for the way this tokenizer splits text");
+  return best.names.front();
+}
+
 json sentencepiece_pipeline(bool add_space_prefix, std::string_view unknown) {
   json normalizers = json::array({replace_step(" ", "▁")});
   json decoders = json::array({replace_step("▁", " "), {{"type", "ByteFallback"}}, {{"type", "Fuse"}}});
@@ -133,7 +161,8 @@ Tokenizer build_bpe(json pipeline, std::span<const Token> tokens, std::span<cons
   for (const Token& token : tokens) {
     if (token.kind == TokenKind::kOrdinary || token.spelling.empty()) continue;
     json entry = {{"id", token.id}, {"content", token.spelling}, {"special", token.kind == TokenKind::kSpecial}};
-    for (const char* flag : {"single_word", "lstrip", "rstrip", "normalized", "control"}) entry[flag] = false;
+    for (const char* flag : {"single_word", "lstrip", "normalized", "control"}) entry[flag] = false;
+    entry["rstrip"] = token.takes_following_space;
     added.push_back(std::move(entry));
     if (byte_level && token.kind == TokenKind::kAdded) verbatim[token.id] = token.spelling;
   }

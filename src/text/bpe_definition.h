@@ -20,6 +20,7 @@ struct Token {
   std::string_view spelling;
   int32_t id;
   TokenKind kind = TokenKind::kOrdinary;
+  bool takes_following_space = false;  ///< For a token that is not ordinary.
 };
 
 using Merge = std::pair<std::string_view, std::string_view>;
@@ -29,6 +30,9 @@ using Merge = std::pair<std::string_view, std::string_view>;
 
 /// The pipeline of byte-level BPE, for a pre-tokenizer under its name in GGUF. Throws Error for an unknown one.
 [[nodiscard]] nlohmann::json byte_level_pipeline(std::string_view pre_tokenizer);
+
+/// GGUF's name for the way that a tokenizer.json of byte-level BPE splits text. Throws Error if it has none.
+[[nodiscard]] std::string_view pre_tokenizer_name(const nlohmann::json& definition);
 
 /// The pipeline of SentencePiece BPE with byte fallback. `unknown` spells the unknown token, or is empty.
 [[nodiscard]] nlohmann::json sentencepiece_pipeline(bool add_space_prefix, std::string_view unknown);

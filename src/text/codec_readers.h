@@ -7,6 +7,15 @@
 
 namespace weft::text {
 
+enum class GgufTokenType : int32_t {
+  kNormal = 1,
+  kUnknown,
+  kControl,
+  kUserDefined,
+  kUnused,  ///< Padding up to the embedding's size, which has no text.
+  kByte,
+};
+
 [[nodiscard]] Codec read_gguf_codec(const nlohmann::json& metadata);
 
 /// `config` is the model's config.json.

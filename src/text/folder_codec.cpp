@@ -24,14 +24,10 @@ std::string read_text(const fs::path& path) {
   return std::move(text).str();
 }
 
-json read_if_present(const fs::path& path) {
-  return fs::exists(path) ? formats::read_json_object(path) : json::object();
-}
-
 // A token is given as its spelling, or as an object that has it under "content".
 NamedTokens read_named_tokens(const fs::path& folder, const json& settings) {
   NamedTokens named;
-  const json older = read_if_present(folder / "special_tokens_map.json");
+  const json older = formats::read_json_if_present(folder / "special_tokens_map.json");
   for (const json* source : {&settings, &older}) {
     for (const auto& [name, token] : source->items()) {
       const json& spelling = token.is_object() ? member(token, "content") : token;
@@ -44,7 +40,7 @@ NamedTokens read_named_tokens(const fs::path& folder, const json& settings) {
 // Settings hold one template, or a list of named ones.
 std::string read_chat_template(const fs::path& folder, const json& settings) {
   if (fs::exists(folder / "chat_template.jinja")) return read_text(folder / "chat_template.jinja");
-  const json separate = read_if_present(folder / "chat_template.json");
+  const json separate = formats::read_json_if_present(folder / "chat_template.json");
   for (const json* source : {&settings, &separate}) {
     for (const json& entry : member(*source, "chat_template")) {
       const json& text = member(entry, "name") == "default" ? member(entry, "template") : entry;
@@ -58,7 +54,7 @@ std::string read_chat_template(const fs::path& folder, const json& settings) {
 Tokenizer read_vocabulary_and_merges(const fs::path& folder, const json& settings, const NamedTokens& named,
                                      bool qwen) {
   json vocabulary = formats::read_json_object(folder / "vocab.json");
-  const json added = read_if_present(folder / "added_tokens.json");
+  const json added = formats::read_json_if_present(folder / "added_tokens.json");
   vocabulary.update(added);
   std::map<std::string, TokenKind> kinds = {{"<|endoftext|>", TokenKind::kSpecial}};
   for (const auto& [name, spelling] : named) kinds.emplace(spelling, TokenKind::kSpecial);
@@ -92,7 +88,8 @@ Tokenizer read_tokenizer(const fs::path& folder, const json& config, const json&
   try {
     if (fs::exists(folder / "tokenizer.json")) return Tokenizer::from_json(read_text(folder / "tokenizer.json"));
     if (fs::exists(folder / "vocab.json") && fs::exists(folder / "merges.txt")) {
-      return read_vocabulary_and_merges(folder, settings, named, member(config, "model_type") == "qwen2");
+      const json& type = member(config, "model_type");
+      return read_vocabulary_and_merges(folder, settings, named, type == "qwen2" || type == "qwen3");
     }
   } catch (const Error& error) {
     fail("{}: {}", folder.string(), error.what());
@@ -110,7 +107,7 @@ std::optional<int32_t> leading_token(const Tokenizer& tokenizer) {
 }  // namespace
 
 Codec read_folder_codec(const fs::path& folder, const json& config) {
-  const json settings = read_if_present(folder / "tokenizer_config.json");
+  const json settings = formats::read_json_if_present(folder / "tokenizer_config.json");
   const NamedTokens named = read_named_tokens(folder, settings);
   Codec codec{.tokenizer = read_tokenizer(folder, config, settings, named),
               .chat_template = read_chat_template(folder, settings),

@@ -54,8 +54,8 @@ class TokenizerKeys {
   const json& metadata_;
 };
 
-TokenKind token_kind(int gguf_type) {
-  constexpr int kUnknown = 2, kControl = 3, kUserDefined = 4;
+TokenKind token_kind(GgufTokenType gguf_type) {
+  using enum GgufTokenType;
   if (gguf_type == kUnknown || gguf_type == kControl) return TokenKind::kSpecial;
   return gguf_type == kUserDefined ? TokenKind::kAdded : TokenKind::kOrdinary;
 }
@@ -67,14 +67,21 @@ std::vector<Token> read_tokens(const TokenizerKeys& keys) {
   if (!types.empty() && types.size() != spellings.size()) {
     fail("the tokenizer has {} tokens but {} token types", spellings.size(), types.size());
   }
-  constexpr int kUnused = 5;  // Padding up to the embedding's size, which has no text.
   std::vector<Token> tokens(spellings.size());
   for (size_t id = 0; id < tokens.size(); ++id) {
-    const int type = types.empty() ? 1 : types[id].get<int>();
+    const auto type = types.empty() ? GgufTokenType::kNormal : types[id].get<GgufTokenType>();
     const std::string_view spelling = spellings[id].get_ref<const std::string&>();
-    tokens[id] = {type == kUnused ? "" : spelling, static_cast<int32_t>(id), token_kind(type)};
+    tokens[id] = {type == GgufTokenType::kUnused ? "" : spelling, static_cast<int32_t>(id), token_kind(type)};
   }
   return tokens;
+}
+
+// Phi-3's role markers swallow the whitespace after them, which GGUF does not record.
+void mark_phi3_tokens(std::span<Token> tokens) {
+  for (Token& token : tokens) {
+    token.takes_following_space =
+        token.spelling != "<unk>" && token.spelling != "<s>" && token.spelling != "<|endoftext|>";
+  }
 }
 
 Tokenizer build_byte_level(const TokenizerKeys& keys, std::span<const Token> tokens, std::string_view pre_tokenizer) {
@@ -114,6 +121,7 @@ Codec read_gguf_codec(const json& metadata) {
   for (const auto id : {bos, eos}) {
     if (id) tokens[*id].kind = TokenKind::kSpecial;
   }
+  if (sentencepiece && formats::member(metadata, "general.architecture") == "phi3") mark_phi3_tokens(tokens);
 
   Codec codec{sentencepiece ? build_sentencepiece(keys, tokens) : build_byte_level(keys, tokens, pre_tokenizer)};
   const bool usually_adds_bos = sentencepiece || pre_tokenizer.starts_with("llama") || pre_tokenizer == "tekken";

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "base/encoding.h"
+#include "kernels/packing.h"
 #include "support/every_variant.h"
 #include "support/reference_decode.h"
 
@@ -39,7 +40,7 @@ Product reference(const std::vector<float>& x, const Matrix& matrix) {
   const gpu::Capabilities& caps = gpu::capabilities();
   const int64_t rows = std::ssize(x) / matrix.columns;
   const bool matvec = kernels::matmul_method(rows, {&matrix.format}) == graph::Matmul::Method::kMatvec;
-  const bool bytes = matvec && caps.dot4 && matrix.format.quantized();
+  const bool bytes = matvec && caps.dot4 && kernels::has_integer_codes(matrix.format);
   const double rounding = !matvec && caps.matrix_size > 0 ? 0x1p-10 : 0x1p-18;
   Product product;
   for (int64_t row = 0; row < rows; ++row) {
@@ -87,7 +88,7 @@ TEST_P(Formats, MultiplyOneRowAndMany) {
   check_product(matrix, 37, random.between(0, 1000));
 }
 
-INSTANTIATE_TEST_SUITE_P(Matmul, Formats, ::testing::ValuesIn(weight_formats()),
+INSTANTIATE_TEST_SUITE_P(Matmul, Formats, ::testing::ValuesIn(encodable_formats()),
                          [](const auto& info) { return std::string(info.param.name); });
 
 TEST(Matmul, TakesAnyShape) {

@@ -56,8 +56,9 @@ auto fails_with(const std::string& text) { return ThrowsMessage<Error>(HasSubstr
 // About 3% above the relative RMS error on Gaussian weights.
 double error_bound(std::string_view name) {
   static const std::map<std::string_view, double> kBounds = {
-      {"f32", 0},      {"f16", 0.00022}, {"bf16", 0.0017}, {"q4_0", 0.089},  {"q4_1", 0.081}, {"q5_0", 0.044},
-      {"q5_1", 0.039}, {"q8_0", 0.0055}, {"q4_k", 0.074},  {"q5_k", 0.0365}, {"q6_k", 0.0172}};
+      {"f32", 0},       {"f16", 0.00022}, {"bf16", 0.0017}, {"q4_0", 0.089}, {"q4_1", 0.081},
+      {"q5_0", 0.044},  {"q5_1", 0.039},  {"q8_0", 0.0055}, {"q4_k", 0.074}, {"q5_k", 0.0365},
+      {"q6_k", 0.0172}, {"nf4", 0.095},   {"sf4", 0.107},   {"fp4", 0.126},  {"int8", 0.0061}};
   return kBounds.at(name);
 }
 
@@ -66,7 +67,7 @@ class EveryFormat : public ::testing::TestWithParam<WeightFormat> {
   const std::string_view name = GetParam().name;
 };
 
-INSTANTIATE_TEST_SUITE_P(Encoding, EveryFormat, ::testing::ValuesIn(weight_formats().begin(), weight_formats().end()),
+INSTANTIATE_TEST_SUITE_P(Encoding, EveryFormat, ::testing::ValuesIn(encodable_formats()),
                          [](const auto& test) { return std::string(test.param.name); });
 
 TEST_P(EveryFormat, GaussianWeightsComeBackWithinTheBound) {
@@ -76,10 +77,13 @@ TEST_P(EveryFormat, GaussianWeightsComeBackWithinTheBound) {
 }
 
 TEST_P(EveryFormat, WeightsOfOneSignComeBack) {
+  // Such weights all fall in a code book's outermost gap, and err by up to half of it.
+  const CodeBook* book = name == "nf4" ? &kNf4Book : name == "sf4" ? &kSf4Book : nullptr;
+  const double bound = book ? ((*book)[1] - (*book)[0]) / 2 : 1.1 * error_bound(name);
   for (const float mean : {-10.0f, 10.0f}) {
     Floats values = gaussian(1);
     for (float& value : values) value += mean;
-    EXPECT_LE(relative_rms_error(name, values), 1.1 * error_bound(name)) << mean;
+    EXPECT_LE(relative_rms_error(name, values), bound) << mean;
   }
 }
 
@@ -154,6 +158,10 @@ TEST(Encode, RefusesSizesThatDoNotMatch) {
   std::vector<std::byte> bytes(34);
   EXPECT_THAT([&] { encode(weight_format("q8_0"), Floats(33), bytes); }, fails_with("blocks of 32"));
   EXPECT_THAT([&] { encode(weight_format("q8_0"), Floats(64), bytes); }, fails_with("68 bytes"));
+}
+
+TEST(Encode, NamesTheFormatsThatItWrites) {
+  EXPECT_THAT([] { (void)encodable_format("IQ2_XS"); }, fails_with("q4_0"));
 }
 
 TEST(Widen, ReadsEveryBitPatternFromUnalignedBytes) {

@@ -69,8 +69,8 @@ def test_config_that_cannot_run(weft, llama, tmp_path, change, cause):
 
 
 def test_unknown_weight_format(weft, llama, tmp_path):
-    encoded = {"model.layers.0.mlp.up_proj.weight": (Type.IQ2_XXS, np.zeros((512, 66), np.uint8))}
-    assert "iq2_xxs" in weft.error("run", llama.export(tmp_path / "model.gguf", encoded), "Hi").lower()
+    encoded = {"model.layers.0.mlp.up_proj.weight": (Type.TQ2_0, np.zeros((512, 66), np.uint8))}
+    assert "tq2_0" in weft.error("run", llama.export(tmp_path / "model.gguf", encoded), "Hi").lower()
 
 
 @pytest.mark.parametrize(("family", "options", "context"), [("llama3.1", ["--context", 100], 100), ("gpt2", [], 2048)])

@@ -1,23 +1,32 @@
 """Each model family computes what transformers does, from either kind of file."""
 
+import copy
 import json
 
 import pytest
+import transformers
 
 from support.reference import Reference, check_greedy
-from support.tiny_models import FAMILIES
+from support.tiny_models import FAMILIES, random_model, randomize
 
 FILES = ["safetensors", "gguf"]
-every_family = pytest.mark.parametrize("family", FAMILIES)
+# These share most of their code with the others, so a software adapter gives each only one run from each kind of file.
+VARIANTS = ["qwen3", "smollm3", "phi3", "phi4-mini", "gemma2", "gemma3"]
+
+
+def _families(quick):
+    return [pytest.param(name, marks=[] if quick or name not in VARIANTS else pytest.mark.long) for name in FAMILIES]
 
 
 def _prefill_cases():
     """All of them on a GPU. Otherwise each family still meets each kind of file, and two meet the longest prompt."""
     for index, family in enumerate(FAMILIES):
         quick = {(1, FILES[index % 2]), (7, "safetensors"), (513, "gguf")}
+        if family in VARIANTS:
+            quick = {(310, "gguf")}
         if family in ("llama3.2", "mistral"):
             quick.add((2000, "safetensors"))
-        for tokens in (1, 7, 513, 2000):
+        for tokens in (1, 7, 310 if family in VARIANTS else 513, 2000):
             for file in FILES:
                 yield pytest.param(family, file, tokens, marks=[] if (tokens, file) in quick else pytest.mark.long)
 
@@ -26,15 +35,15 @@ def _prefill_cases():
 def test_prefill_logits(weft, tiny, family, file, tokens):
     model = tiny(family)
     ids = model.ids(tokens)
-    Reference(model.model, ids).check(weft.logits(getattr(model, file), ids))
+    Reference(model.model, ids).check(weft.logits(getattr(model, file), ids, "--context", tokens + 1))
 
 
-@every_family
+@pytest.mark.parametrize("family", _families(quick=True))
 @pytest.mark.parametrize("tokens", [70, pytest.param(2000, marks=pytest.mark.long)])
 def test_decode_logits(weft, tiny, family, tokens):
     model = tiny(family)
     ids = model.ids(tokens)
-    Reference(model.model, ids).check(weft.logits(model.safetensors, ids, "--step", 1))
+    Reference(model.model, ids).check(weft.logits(model.safetensors, ids, "--step", 1, "--context", tokens + 1))
 
 
 @pytest.mark.parametrize("family", ["mistral", pytest.param("qwen2", marks=pytest.mark.long)])
@@ -45,7 +54,7 @@ def test_logits_do_not_depend_on_the_step(weft, tiny, family, step):
     Reference(model.model, ids).check(weft.logits(model.gguf, ids, "--step", step))
 
 
-@every_family
+@pytest.mark.parametrize("family", _families(quick=False))
 @pytest.mark.parametrize("file", ["gguf", pytest.param("safetensors", marks=pytest.mark.long)])
 def test_greedy_tokens(weft, tiny, family, file):
     model = tiny(family)
@@ -75,3 +84,49 @@ def test_rope_settings_as_published_before_transformers_5(weft, llama, tmp_path)
     config["rope_theta"] = config["rope_scaling"].pop("rope_theta")
     file.write_text(json.dumps(config))
     Reference(llama.model, llama.ids(70)).check(weft.logits(file.parent, llama.ids(70)))
+
+
+def _rewrite_config(folder, change):
+    config = json.loads((folder / "config.json").read_text())
+    change(config)
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+def test_gemma3_with_a_vision_tower_as_published(weft, tiny, tmp_path):
+    """Its config leaves out what is default, and is in the form of transformers 4."""
+    text = copy.deepcopy(tiny("gemma3").family.config)
+    text.query_pre_attn_scalar = 256
+    vision = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.Gemma3Config(text_config=text, vision_config=vision)
+    model = randomize(transformers.Gemma3ForConditionalGeneration(config))
+    model.save_pretrained(tmp_path / "model")
+
+    def as_published(config):
+        kept = ["hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads", "num_key_value_heads"]
+        kept += ["head_dim", "sliding_window", "vocab_size", "model_type"]
+        config["text_config"] = {key: config["text_config"][key] for key in kept}
+        config["text_config"]["rope_scaling"] = {"rope_type": "linear", "factor": 8.0}
+
+    _rewrite_config(tmp_path / "model", as_published)
+    ids = tiny("gemma3").ids(70)
+    Reference(model, ids).check(weft.logits(tmp_path / "model", ids))
+
+
+def test_longrope_as_published_keeps_to_the_original_context(weft, tiny, tmp_path):
+    def as_published(config):
+        rope = config.pop("rope_parameters")
+        config["rope_scaling"] = {"type": "su", **{key: rope[key] for key in ("short_factor", "long_factor")}}
+        config["partial_rotary_factor"] = rope["partial_rotary_factor"]
+
+    model = tiny("phi4-mini")
+    _rewrite_config(model.save(tmp_path / "model"), as_published)
+    Reference(model.model, model.ids(70)).check(weft.logits(tmp_path / "model", model.ids(70)))
+    assert "256" in weft.error("run", tmp_path / "model", "a " * 300, "--raw")
+
+
+@pytest.mark.long
+def test_gguf_of_gemma_27b_scales_scores_by_the_width(weft, tiny, tmp_path):
+    model = copy.copy(tiny("gemma2"))
+    settings = {"num_hidden_layers": 46, "layer_types": None, "query_pre_attn_scalar": 32}
+    model.model = random_model(transformers.Gemma2Config(**(model.family.config.to_dict() | settings)))
+    Reference(model.model, model.ids(40)).check(weft.logits(model.export(tmp_path / "model.gguf"), model.ids(40)))

@@ -9,6 +9,7 @@ from support.corpus import english_text
 from support.gguf_export import export_gguf
 from support.real_models import CHAT_MODEL
 from support.reference import exact_logits
+from support.tiny_models import FAMILIES
 
 
 @pytest.fixture
@@ -42,9 +43,9 @@ def test_against_transformers(weft, tiny, text_file, family):
 
 
 @pytest.mark.llama_cpp
-@pytest.mark.parametrize("family", ["llama2", "llama3.1", "llama3.2", "qwen2", "gpt2"])
+@pytest.mark.parametrize("family", [name for name in FAMILIES if name != "mistral"])
 def test_llama_cpp_agrees_on_the_test_files_and_the_formula(tiny, text_file, family):
-    """Not Mistral, since llama.cpp ignores its window."""
+    """Not Mistral, since llama.cpp ignores its window. It does Phi-3's too, which is longer than a chunk."""
     model = tiny(family)
     expected = _expected_perplexity(model.model, model.tokenizer, text_file, 256, 2)
     assert llama_cpp.perplexity(model.gguf, text_file, 256, 2) == pytest.approx(expected, rel=2e-3)

@@ -4,12 +4,14 @@ import pytest
 
 from support.corpus import english_text
 
-TEXT = english_text()[:2000] + " It's 1234567 o'CLOCK!\n\n  two  spaces\ttab\r\n naïve 東京 🙂"
+TEXT = (
+    english_text()[:2000] + " It's 1234567 o'CLOCK!\n\n  two  spaces\ttab\r\n naïve 東京 🙂</s> \nHe's camelCase a/\n/b"
+)
 either_file = pytest.mark.parametrize("file", ["safetensors", "gguf"])
 
 
 @either_file
-@pytest.mark.parametrize("family", ["llama2", "llama3.1", "qwen2", "gpt2"])
+@pytest.mark.parametrize("family", ["llama2", "llama3.1", "qwen2", "gpt2", "phi4-mini", "gemma2", "phi3"])
 def test_text(weft, tiny, family, file):
     model = tiny(family)
     assert weft.tokenize(getattr(model, file), TEXT) == model.tokenizer.encode(TEXT)

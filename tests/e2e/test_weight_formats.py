@@ -12,6 +12,9 @@ from support.reference import FEW_ROWS, Reference, Roundings, exact_logits, wors
 
 SMALL_BLOCKS = [Type.Q4_0, Type.Q4_1, Type.Q5_0, Type.Q5_1, Type.Q8_0]
 FORMATS = [Type.F32, Type.F16, Type.BF16, *SMALL_BLOCKS, Type.Q4_K, Type.Q5_K, Type.Q6_K]
+# Those that weft reads but does not write.
+READ_ONLY = [Type.Q2_K, Type.Q3_K, Type.IQ4_NL, Type.IQ4_XS, Type.MXFP4, Type.IQ1_S, Type.IQ1_M]
+READ_ONLY += [Type.IQ2_XXS, Type.IQ2_XS, Type.IQ2_S, Type.IQ3_XXS, Type.IQ3_S]
 PREFILL = FEW_ROWS + 6
 long = pytest.mark.long
 
@@ -25,7 +28,9 @@ def _check(weft, model, kinds, step, disable, folder):
     Reference(twin, ids, Roundings.allowed(disable, quantized, step)).check(logits)
 
 
-@pytest.mark.parametrize("kind", FORMATS, ids=lambda kind: kind.name)
+@pytest.mark.parametrize(
+    "kind", FORMATS + [pytest.param(kind, marks=long) for kind in READ_ONLY], ids=lambda kind: kind.name
+)
 @pytest.mark.parametrize(
     ("step", "disable"),
     [
@@ -47,8 +52,13 @@ def test_neighbouring_matrices_differ_in_format(weft, llama, tmp_path, step):
 
 
 @pytest.mark.parametrize("step", [1, PREFILL])
+def test_read_only_formats_in_one_model(weft, llama, tmp_path, step):
+    _check(weft, llama, READ_ONLY, step, "", tmp_path)
+
+
+@pytest.mark.parametrize("step", [1, PREFILL])
 def test_rows_of_an_odd_number_of_blocks(weft, tiny, tmp_path, step):
-    _check(weft, tiny("qwen2"), SMALL_BLOCKS, step, "", tmp_path)
+    _check(weft, tiny("qwen2"), [*SMALL_BLOCKS, Type.MXFP4, Type.IQ4_NL], step, "", tmp_path)
 
 
 def _quantized_twin(model, kind):

@@ -105,6 +105,7 @@ TEST_F(GgufTest, FindsTensorsOfEveryFormatAtAnyAlignment) {
     Gguf file{.version = version, .alignment = alignment};
     if (alignment != 32) file.keys["general.alignment"] = u32(alignment);
     for (const WeightFormat& format : weight_formats()) {
+      if (format.ggml_type == WeightFormat::kNotInGguf) continue;
       const std::string data(3 * 256 / format.block_weights * format.block_bytes,
                              static_cast<char>('A' + format.ggml_type));
       file.tensors.push_back({std::string(format.name), {256, 3}, format.ggml_type, data});
@@ -254,7 +255,7 @@ TEST_F(GgufTest, NamesWrongFiles) {
 
 TEST_F(GgufTest, RefusesBadTensors) {
   const auto holding = [&](Tensor tensor) { return opening(Gguf{.tensors = {{"a"}, tensor}}); };
-  EXPECT_THAT(holding({"w", {256}, 11}), FailsWith("\"w\"", "Q3_K"));
+  EXPECT_THAT(holding({"w", {256}, 35}), FailsWith("\"w\"", "TQ2_0"));
   EXPECT_THAT(holding({"w", {256}, 999}), FailsWith("\"w\"", "999"));
   EXPECT_THAT(holding({"w", {33}, 2}), FailsWith("blocks of 32"));
   EXPECT_THAT(holding({"w", {1ull << 32, 1ull << 32}}), FailsWith("impossible shape"));

@@ -145,7 +145,7 @@ TEST_F(ModelFolderTest, NamesWhatIsWrongWithTheConfig) {
 
 TEST_F(ModelFolderTest, NamesWhatIsMissing) {
   fs::remove(folder / "model.safetensors");
-  EXPECT_THAT(opening_with("pytorch_model.bin", "x"), FailsWith("model.safetensors", "PyTorch"));
+  EXPECT_THAT(opening_with("pytorch_model.bin", "x"), FailsWith("pytorch_model.bin", "not a PyTorch checkpoint"));
   fs::remove(folder / "config.json");
   EXPECT_THAT(opening_with("m.gguf", "x"), FailsWith("no config.json", "m.gguf"));
 }

@@ -1,4 +1,4 @@
-// A slow, obvious decoder of GGUF's block layouts. It shares no code with the encoder or the kernels.
+// A slow, obvious decoder of the formats that weft writes. It shares no code with the encoder or the kernels.
 #pragma once
 
 #include <weft/error.h>
@@ -11,6 +11,8 @@
 #include <span>
 #include <string>
 #include <vector>
+
+#include "base/code_books.h"
 
 namespace weft::testing {
 
@@ -34,6 +36,10 @@ class ReferenceBlock {
       const int high = bits(128 + i / 128 * 32 + i % 32, i % 128 / 32 * 2, 2);
       return f16(208) * i8(192 + i / 16) * (nibble(0, 64, i) + 16 * high - 32);
     }
+    if (format == "nf4") return from_book(kNf4Book, i);
+    if (format == "sf4") return from_book(kSf4Book, i);
+    if (format == "fp4") return from_book(kFp4Book, i);
+    if (format == "int8") return f16(0) + (f16(2) - f16(0)) * bits(4 + i, 0, 8) / 255;
     throw Error("no reference decoder for " + std::string(format));
   }
 
@@ -48,6 +54,10 @@ class ReferenceBlock {
     const float fraction = (u16(at) % 1024) / 1024.0f;
     if (exponent == 31) return fraction == 0 ? sign * INFINITY : NAN;
     return sign * (exponent == 0 ? std::ldexp(fraction, -14) : std::ldexp(1 + fraction, exponent - 15));
+  }
+
+  float from_book(const CodeBook& book, int i) const {
+    return weight("f32", 0) * book[bits(4 + i / 2, i % 2 ? 0 : 4, 4)];
   }
 
   // Each `run` bytes hold `run` weights in their low nibbles, and the next `run` weights in their high nibbles.

@@ -15,7 +15,8 @@
 namespace {
 
 constexpr char kUsage[] =
-    "usage: weft_dump_logits MODEL IDS OUT [--step N] [--quantize FORMAT]\n"
+    "usage: weft_dump_logits MODEL IDS OUT [--step N] [--quantize FORMAT] [--context N] [--lora PATH] [--lora-scale "
+    "X]\n"
     "         writes little-endian f32 logits [ids, vocabulary] for the whitespace-separated ids in the file IDS\n"
     "       weft_dump_logits MODEL --tokenize FILE\n"
     "         prints the ids of the file's text as a raw prompt\n";
@@ -50,7 +51,8 @@ void write_logits(weft::Model model, const std::string& ids_path, const std::str
 }  // namespace
 
 int main(int argc, char** argv) try {
-  std::map<std::string, std::string> options = {{"--step", "0"}, {"--quantize", ""}, {"--tokenize", ""}};
+  std::map<std::string, std::string> options = {{"--step", "0"},    {"--quantize", ""}, {"--tokenize", ""},
+                                                {"--context", "0"}, {"--lora", ""},     {"--lora-scale", "1"}};
   std::vector<std::string> paths;
   for (int i = 1; i < argc; ++i) {
     if (const auto option = options.find(argv[i]); option != options.end() && i + 1 < argc) {
@@ -67,8 +69,11 @@ int main(int argc, char** argv) try {
   if (tokenize) {
     print_ids(paths[0], options["--tokenize"]);
   } else {
-    write_logits(weft::load(paths[0], {.quantize = options["--quantize"]}), paths[1], paths[2],
-                 std::stoll(options["--step"]));
+    const weft::LoadOptions loading{.quantize = options["--quantize"],
+                                    .context = std::stoll(options["--context"]),
+                                    .lora = options["--lora"],
+                                    .lora_scale = std::stof(options["--lora-scale"])};
+    write_logits(weft::load(paths[0], loading), paths[1], paths[2], std::stoll(options["--step"]));
   }
   return 0;
 } catch (const std::exception& error) {

@@ -1,4 +1,4 @@
-// GGUF's quantised blocks, field by field. Each weight is stored as a small integer, its level.
+// The quantised blocks that weft can write, field by field. Each weight is stored as a small integer, its level.
 // `from` takes one block of finite weights, within the limit that encoding.cpp sets for the format.
 #pragma once
 
@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+
+#include "base/code_books.h"
 
 namespace weft::encoding {
 
@@ -74,6 +76,21 @@ struct BlockQ6K {
   std::array<int8_t, 16> scales;
   uint16_t scale_unit;
   static BlockQ6K from(const float* weights);
+};
+
+/// 64 weights: largest * kBook[level]. Of each two neighbours, the first is in the high nibble, as in bitsandbytes.
+template <const CodeBook& kBook>
+struct BlockFloat4 {
+  float largest;
+  Bytes<32> nibbles;
+  static BlockFloat4 from(const float* weights);
+};
+
+/// 128 weights: lowest + (highest - lowest) * level / 255, as in web-rwkv.
+struct BlockInt8 {
+  uint16_t lowest, highest;
+  Bytes<128> levels;
+  static BlockInt8 from(const float* weights);
 };
 
 /// Packs the low four bits of each level: `Run` levels fill the low nibbles of `Run` bytes, the next `Run` the high.

@@ -6,6 +6,7 @@
 #include "formats/gguf_shards.h"
 #include "formats/letter_case.h"
 #include "formats/model_folder.h"
+#include "formats/sentence_settings.h"
 
 namespace weft::formats::hub {
 namespace {
@@ -38,7 +39,15 @@ std::vector<std::string> shards_with_tag(std::vector<std::string> models, std::s
 }  // namespace
 
 bool has_model_folder(const FileNames& names) {
-  return names.contains(kConfigFile) && (names.contains(kWeightsFile) || names.contains(kShardIndexFile));
+  return names.contains(kConfigFile) && !weights_or_index(names).empty();
+}
+
+std::string weights_or_index(const FileNames& names) {
+  for (const auto& [whole, index] : kWeightFiles) {
+    if (names.contains(whole)) return whole;
+    if (names.contains(index)) return index;
+  }
+  return {};
 }
 
 bool has_vocabulary(const FileNames& names) {
@@ -49,6 +58,7 @@ bool has_vocabulary(const FileNames& names) {
 std::vector<std::string> text_files(const FileNames& names) {
   std::vector<std::string> files = {kGenerationConfigFile,     "chat_template.jinja", "chat_template.json",
                                     "special_tokens_map.json", kTokenizerConfigFile,  "tokenizer.json"};
+  files.insert(files.end(), std::begin(kSentenceFiles), std::end(kSentenceFiles));
   if (!names.contains("tokenizer.json")) {
     files.insert(files.end(), {"added_tokens.json", "tokenizer.model", "vocab.json", "merges.txt"});
   }

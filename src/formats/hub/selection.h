@@ -12,12 +12,15 @@ using FileNames = std::set<std::string>;
 
 inline constexpr char kTokenizerConfigFile[] = "tokenizer_config.json";
 
-/// Whether there is a config.json beside safetensors weights.
+/// Whether there is a config.json beside weights.
 [[nodiscard]] bool has_model_folder(const FileNames& names);
+
+/// The preferred file of a folder's weights, or the index of their shards. Empty if there is neither.
+[[nodiscard]] std::string weights_or_index(const FileNames& names);
 
 [[nodiscard]] bool has_vocabulary(const FileNames& names);
 
-/// Those among `names` that hold a model folder's tokenizer, chat template and generation settings.
+/// Those among `names` that hold a model folder's tokenizer, chat template, and generation or pooling settings.
 [[nodiscard]] std::vector<std::string> text_files(const FileNames& names);
 
 /// The GGUF files that are models, a split one by its first shard.

@@ -104,7 +104,11 @@ fn ${w}_dot(unit: ${w}_Unit, row: u32, staged: u32) -> f32 {
   let x1 = x_scales[at + 1u];
   let first = dot16(${w}_codes(unit, 0u), x_codes[at]) * x0.x - ${w}_ZERO * x0.y;
   let second = dot16(${w}_codes(unit, 1u), x_codes[at + 1u]) * x1.x - ${w}_ZERO * x1.y;
+      #if half_biases
+  return dot(vec4f(first, second, x0.y, x1.y), scaling);
+      #else
   return first * scaling.x + second * scaling.y + (x0.y + x1.y) * scaling.z;
+      #end
     #else
   var sums = vec4f();
       #for i 8

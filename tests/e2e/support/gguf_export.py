@@ -5,14 +5,20 @@ import numpy as np
 from gguf import GGMLQuantizationType as Type
 from gguf import TokenType
 
-from support.tiny_tokenizers import merges_of
+from support.tiny_tokenizers import SENTENCEPIECE_KINDS, merges_of
 
 ARCHITECTURES = {
     "llama": gguf.MODEL_ARCH.LLAMA,
     "mistral": gguf.MODEL_ARCH.LLAMA,
     "qwen2": gguf.MODEL_ARCH.QWEN2,
+    "qwen3": gguf.MODEL_ARCH.QWEN3,
+    "smollm3": gguf.MODEL_ARCH.SMOLLM3,
+    "phi3": gguf.MODEL_ARCH.PHI3,
+    "gemma2": gguf.MODEL_ARCH.GEMMA2,
+    "gemma3_text": gguf.MODEL_ARCH.GEMMA3,
     "gpt2": gguf.MODEL_ARCH.GPT2,
 }
+INTERLEAVED = (gguf.MODEL_ARCH.LLAMA, gguf.MODEL_ARCH.SMOLLM3)
 
 
 def _add_settings(writer, config):
@@ -27,13 +33,32 @@ def _add_settings(writer, config):
     writer.add_feed_forward_length(config.intermediate_size)
     writer.add_head_count_kv(config.num_key_value_heads)
     writer.add_layer_norm_rms_eps(config.rms_norm_eps)
-    writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
     if head_size := getattr(config, "head_dim", None):
         writer.add_key_length(head_size)
         writer.add_value_length(head_size)
         writer.add_rope_dimension_count(head_size)
     if window := getattr(config, "sliding_window", None):
         writer.add_sliding_window(window)
+    if cap := getattr(config, "attn_logit_softcapping", None):
+        writer.add_attn_logit_softcapping(cap)
+    if cap := getattr(config, "final_logit_softcapping", None):
+        writer.add_final_logit_softcapping(cap)
+
+
+def _add_rope(writer, model):
+    rope = model.config.rope_parameters.get("full_attention", model.config.rope_parameters)
+    writer.add_rope_freq_base(rope["rope_theta"])
+    if rope["rope_type"] == "llama3":
+        writer.add_tensor("rope_freqs.weight", _rope_divisors(model))
+    if rope["rope_type"] == "linear":
+        writer.add_rope_scaling_type(gguf.RopeScalingType.LINEAR)
+        writer.add_rope_scaling_factor(rope["factor"])
+    if rope["rope_type"] == "longrope":
+        writer.add_rope_dimension_count(2 * len(rope["long_factor"]))
+        writer.add_rope_scaling_orig_ctx_len(rope["original_max_position_embeddings"])
+        writer.add_rope_scaling_attn_factors(model.model.rotary_emb.attention_scaling)
+        for length in ("long", "short"):
+            writer.add_tensor(f"rope_factors_{length}.weight", np.array(rope[f"{length}_factor"], np.float32))
 
 
 def _add_tokenizer(writer, tokenizer, kind, rows):
@@ -42,7 +67,8 @@ def _add_tokenizer(writer, tokenizer, kind, rows):
     tokens += [f"[PAD{index}]" for index in range(len(tokens), rows)]
     for index, token in tokenizer.added_tokens_decoder.items():
         types[index] = TokenType.CONTROL if token.special else TokenType.USER_DEFINED
-    if kind == "sentencepiece":
+    if kind in SENTENCEPIECE_KINDS:
+        writer.add_add_space_prefix(kind != "gemma")
         types[tokenizer.unk_token_id] = TokenType.UNKNOWN
         for byte in range(256):
             types[tokens.index(f"<0x{byte:02X}>")] = TokenType.BYTE
@@ -74,6 +100,36 @@ def _interleave_halves(rows, heads):
     return rows.reshape(heads, 2, -1, rows.shape[-1]).swapaxes(1, 2).reshape(rows.shape)
 
 
+def _in_gguf_order(rows, name, config):
+    if ARCHITECTURES[config.model_type] in INTERLEAVED and "q_proj" in name:
+        rows = _interleave_halves(rows, config.num_attention_heads)
+    if ARCHITECTURES[config.model_type] in INTERLEAVED and "k_proj" in name:
+        rows = _interleave_halves(rows, config.num_key_value_heads)
+    return np.ascontiguousarray(rows)
+
+
+def _write(writer):
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def export_gguf_adapter(config, pairs, alpha, path):
+    """`pairs` maps a layer's name to its LoRA matrices A and B."""
+    architecture = ARCHITECTURES[config.model_type]
+    names = gguf.get_tensor_name_map(architecture, config.num_hidden_layers)
+    writer = gguf.GGUFWriter(path, gguf.MODEL_ARCH_NAMES[architecture])
+    writer.add_type(gguf.GGUFType.ADAPTER)
+    writer.add_string(gguf.Keys.Adapter.TYPE, "lora")
+    writer.add_float32(gguf.Keys.Adapter.LORA_ALPHA, alpha)
+    for name, (down, up) in pairs.items():
+        writer.add_tensor(f"{names.get_name(name)}.weight.lora_a", down)
+        writer.add_tensor(f"{names.get_name(name)}.weight.lora_b", _in_gguf_order(up, name, config))
+    _write(writer)
+    return path
+
+
 def export_gguf(model, tokenizer, tokenizer_kind, path, encoded=None, **writer_options):
     """Matrices are F16, but for those in `encoded`, which maps a parameter's name to (type, rows of bytes)."""
     config = model.config
@@ -82,8 +138,8 @@ def export_gguf(model, tokenizer, tokenizer_kind, path, encoded=None, **writer_o
     writer = gguf.GGUFWriter(path, gguf.MODEL_ARCH_NAMES[architecture], **writer_options)
     _add_settings(writer, config)
     _add_tokenizer(writer, tokenizer, tokenizer_kind, config.vocab_size)
-    if getattr(config, "rope_parameters", {}).get("rope_type") == "llama3":
-        writer.add_tensor("rope_freqs.weight", _rope_divisors(model))
+    if config.model_type != "gpt2":
+        _add_rope(writer, model)
 
     for name, parameter in model.named_parameters():
         kind, data = Type.F32, parameter.detach().float().numpy()
@@ -91,14 +147,11 @@ def export_gguf(model, tokenizer, tokenizer_kind, path, encoded=None, **writer_o
             kind, data = encoded[name]
         elif data.ndim == 2 and "wpe" not in name:
             kind, data = Type.F16, (data.T if name.startswith("transformer.h.") else data).astype(np.float16)
-        if architecture == gguf.MODEL_ARCH.LLAMA and "q_proj" in name:
-            data = _interleave_halves(data, config.num_attention_heads)
-        if architecture == gguf.MODEL_ARCH.LLAMA and "k_proj" in name:
-            data = _interleave_halves(data, config.num_key_value_heads)
-        writer.add_tensor(names.get_name(name, (".weight", ".bias")), np.ascontiguousarray(data), raw_dtype=kind)
+        elif config.model_type.startswith("gemma"):
+            data = data + 1
+        writer.add_tensor(
+            names.get_name(name, (".weight", ".bias")), _in_gguf_order(data, name, config), raw_dtype=kind
+        )
 
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    _write(writer)
     return path

@@ -18,13 +18,13 @@ def quantize(source, target, mix):
     return target
 
 
-def perplexity(model, text_file, context, chunks):
+def perplexity(model, text_file, context, chunks, *more_options):
     """On the CPU, whose sums are in f32.
 
     The tool can exit before its logging thread has printed the last lines. So it scores one chunk more, and the running
     value before that is read.
     """
-    options = ["-c", context, "-b", context, "--chunks", chunks + 1, "--device", "none"]
+    options = ["-c", context, "-b", context, "--chunks", chunks + 1, "--device", "none", *more_options]
     for _ in range(3):
         log = _call("llama-perplexity", "-m", model, "-f", text_file, *options)
         if found := re.search(rf"\[{chunks}\]([\d.]+),", log):

@@ -61,6 +61,8 @@ class _Rounded(torch.overrides.TorchFunctionMode):
             args = (self.activation(args[0]), self.operand(args[1]), *args[2:])
         elif function is torch.addmm:
             args = (args[0], self.activation(args[1]), self.operand(args[2]))
+        elif function is torch.matmul:  # Attention written out, as Gemma 2's cap on the scores needs.
+            args = (self.operand(args[0]), _to_f16(args[1]))
         elif function is functional.scaled_dot_product_attention:
             args = (self.operand(args[0]), _to_f16(args[1]), _to_f16(args[2]), *args[3:])
         return function(*args, **(kwargs or {}))
@@ -94,6 +96,15 @@ class Reference:
         assert np.isfinite(logits).all()
         assert worst_row_error(logits, self.logits) <= self.row_tolerance
         assert np.abs(logits - self.logits).max() <= self.logit_tolerance
+
+
+def check_embeddings(model, texts, vectors):
+    """`model` is a SentenceTransformer. The bound is found as it is for logits."""
+    exact = model.encode(texts)
+    with _Rounded(Roundings()):
+        rounded = model.encode(texts)
+    assert vectors.shape == exact.shape
+    assert worst_row_error(vectors, exact) <= MARGIN * worst_row_error(rounded, exact) + F32_NOISE * float(exact.std())
 
 
 def check_greedy(model, prompt_ids, token_ids, roundings=None):

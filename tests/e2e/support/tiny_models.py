@@ -37,6 +37,21 @@ def _llama3_rope(factor):
     return {"rope_type": "llama3", "rope_theta": 5e5, "factor": factor, **bands}
 
 
+def _longrope(pairs, **settings):
+    """The original context lies between the tests' short and long prompts."""
+    factors = {"short_factor": np.linspace(1, 2, pairs).tolist(), "long_factor": np.linspace(1.5, 30, pairs).tolist()}
+    rope = {"rope_type": "longrope", "rope_theta": 1e4, "original_max_position_embeddings": 256, **factors, **settings}
+    return {"rope_parameters": rope, "original_max_position_embeddings": 256, "pad_token_id": 0}
+
+
+# Narrow, since these have the layers of a whole pattern. GGUF implies a `query_pre_attn_scalar` of the head size.
+NARROW = {"hidden_size": 128, "intermediate_size": 192}
+GEMMA = NARROW | {"head_dim": 64, "query_pre_attn_scalar": 64, "sliding_window": 50}
+GEMMA3_ROPE = {
+    "full_attention": {"rope_type": "linear", "rope_theta": 1e6, "factor": 8.0},
+    "sliding_attention": {"rope_type": "default", "rope_theta": 1e4},
+}
+
 FAMILIES = {
     "llama2": Family(
         _decoder(transformers.LlamaConfig, 8, 8, max_position_embeddings=4096), "sentencepiece", torch.float16
@@ -64,6 +79,40 @@ FAMILIES = {
         "qwen2",
         torch.bfloat16,
     ),
+    "qwen3": Family(_decoder(transformers.Qwen3Config, 4, 2, head_dim=64, **NARROW), "qwen2", torch.bfloat16),
+    "smollm3": Family(
+        _decoder(transformers.SmolLM3Config, 4, 2, num_hidden_layers=5, pad_token_id=0, **NARROW),
+        "smaug-bpe",
+        torch.bfloat16,
+    ),
+    "phi3": Family(
+        _decoder(transformers.Phi3Config, 2, 2, hidden_size=192, sliding_window=300, pad_token_id=0),
+        "phi3",
+        torch.bfloat16,
+    ),
+    "phi4-mini": Family(
+        _decoder(transformers.Phi3Config, 4, 2, tie_word_embeddings=True, **_longrope(24, partial_rotary_factor=0.75)),
+        "gpt-4o",
+        torch.bfloat16,
+    ),
+    "gemma2": Family(
+        _decoder(
+            transformers.Gemma2Config,
+            4,
+            2,
+            num_hidden_layers=3,
+            attn_logit_softcapping=3.0,
+            final_logit_softcapping=4.0,
+            **GEMMA,
+        ),
+        "gemma",
+        torch.bfloat16,
+    ),
+    "gemma3": Family(
+        _decoder(transformers.Gemma3TextConfig, 4, 1, num_hidden_layers=7, rope_parameters=GEMMA3_ROPE, **GEMMA),
+        "gemma",
+        torch.bfloat16,
+    ),
     "gpt2": Family(transformers.GPT2Config(n_embd=192, n_head=3, n_positions=2048, **COMMON), "gpt-2", torch.float32),
 }
 
@@ -73,11 +122,14 @@ def _deviation(name, config, parameter):
     if any(table in name for table in ("embed_tokens", "wte", "wpe", "lm_head")):
         return 2 * config.hidden_size**-0.5
     inputs = parameter.shape[0 if config.model_type == "gpt2" else 1]
-    return inputs**-0.5 * (1.5 if any(role in name for role in ("q_proj", "k_proj", "c_attn")) else 1)
+    return inputs**-0.5 * (
+        1.5 if any(role in name for role in ("q_proj", "k_proj", "qkv_proj", "c_attn", "query", "key")) else 1
+    )
 
 
-def _random_model(config):
-    model = transformers.AutoModelForCausalLM.from_config(copy.deepcopy(config), attn_implementation="sdpa")
+def randomize(model):
+    """Every parameter, norms and biases too."""
+    config = model.config.get_text_config()
     model.eval().requires_grad_(False)
     generator = torch.Generator().manual_seed(0)
     for name, parameter in model.named_parameters():
@@ -85,8 +137,16 @@ def _random_model(config):
         if parameter.ndim == 2:
             values = noise * _deviation(name, config, parameter)
         else:
-            values = 0.2 * noise + name.endswith("weight")
+            values = 0.2 * noise + (name.endswith("weight") and not config.model_type.startswith("gemma"))
         parameter.copy_(values.bfloat16().half())  # Exact in every stored type.
+    return model
+
+
+def random_model(config):
+    attention = "eager" if config.model_type == "gemma2" else "sdpa"  # Only that one caps the scores.
+    model = randomize(
+        transformers.AutoModelForCausalLM.from_config(copy.deepcopy(config), attn_implementation=attention)
+    )
     if not config.tie_word_embeddings:
         model.lm_head.weight[config.eos_token_id] = 0  # Greedy replies never end by themselves.
     return model
@@ -96,7 +156,7 @@ class TinyModel:
     def __init__(self, name, directory):
         self.family = FAMILIES[name]
         self.directory = directory
-        self.model = _random_model(self.family.config)
+        self.model = random_model(self.family.config)
         self.tokenizer = tiny_tokenizer(self.family.tokenizer_kind)
 
     def ids(self, count):

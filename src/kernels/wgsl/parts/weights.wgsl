@@ -2,18 +2,27 @@
 // can keep loads in flight. Every format comes out with:
 //   quad(unit, i)    weights 4i to 4i + 3, as f32
 //   halves(unit, i)  the same as f16, in kernels that use matrices
-// A quantised format's snippet defines only the parts of `weight = (code - ZERO) * scale + bias`:
+// The snippet of a format with integer codes defines only the parts of `weight = (code - ZERO) * scale + bias`:
 //   codes(unit, half)  16 codes, a byte each; SIGNED says how to read them
-//   scaling(unit)      the first half's scale, the second half's, and the bias
+//   scaling(unit)      the first half's scale, the second half's, and the bias; with `half_biases`, a bias for each
 
-struct ${w}_Unit { codes: array<vec4u, $code_vectors>, high: vec2u, scale: u32, header: vec4u, row: u32, index: u32 }
+struct ${w}_Unit {
+#if code_vectors
+  codes: array<vec4u, $code_vectors>,
+#end
+  high: vec3u, scale: u32, header: vec4u, row: u32, index: u32,
+}
 
 fn ${w}_word(start: u32, byte: u32) -> u32 { return $packed[start + byte / 16u][byte / 4u % 4u]; }
 
+#if table_vectors
+fn ${w}_table(index: u32) -> u32 { return $packed[index / 4u][index % 4u]; }
+#end
+
 fn ${w}_fetch(row: u32, index: u32) -> ${w}_Unit {
-  let tile = row / 8u * ${tile_vectors}u;
+  let tile = ${table_vectors}u + row / 8u * ${tile_vectors}u;
   let entry = index * 8u + row % 8u;
-  let block_entry = index / 8u * 8u + row % 8u;
+  let block_entry = index / ${block_units}u * 8u + row % 8u;
   var unit: ${w}_Unit;
   unit.row = row;
   unit.index = index;
@@ -29,8 +38,8 @@ fn ${w}_fetch(row: u32, index: u32) -> ${w}_Unit {
 #if wide_header
   unit.header = $packed[tile + ${header_start}u + block_entry];
 #else
-  #if header_bytes
-  unit.header.x = ${w}_word(tile + ${header_start}u, block_entry * ${header_bytes}u);
+  #for i header_words
+  unit.header[$i] = ${w}_word(tile + ${header_start}u, block_entry * ${header_bytes}u + ${i}u * 4u);
   #end
 #end
   return unit;
@@ -40,6 +49,9 @@ fn ${w}_fetch(row: u32, index: u32) -> ${w}_Unit {
 // Two rows' 16-bit entries share a word.
 fn ${w}_own_half(unit: ${w}_Unit, word: u32) -> u32 { return word >> (unit.row % 2u * 16u); }
 
+fn ${w}_block_scale(unit: ${w}_Unit) -> f32 { return unpack2x16float(${w}_own_half(unit, unit.header.x)).x; }
+
+  #if code_vectors
 fn ${w}_nibbles(unit: ${w}_Unit, half: u32) -> vec4u { return (unit.codes[0] >> vec4u(4u * half)) & vec4u(0x0f0f0f0fu); }
 
 fn ${w}_five_bits(unit: ${w}_Unit, half: u32) -> vec4u {
@@ -47,6 +59,9 @@ fn ${w}_five_bits(unit: ${w}_Unit, half: u32) -> vec4u {
   let fifth = select(high << vec4u(4u, 3u, 2u, 1u), high >> vec4u(0u, 1u, 2u, 3u), half == 1u);
   return ${w}_nibbles(unit, half) | (fifth & vec4u(0x10101010u));
 }
+  #else
+fn ${w}_two_bits(unit: ${w}_Unit, half: u32) -> vec4u { return (vec4u(unit.high[half]) >> vec4u(0u, 2u, 4u, 6u)) & vec4u(0x03030303u); }
+  #end
 #end
 
 #include formats/$format
@@ -60,19 +75,25 @@ fn ${w}_biased(unit: ${w}_Unit, i: u32) -> vec2u {
 }
 const ${w}_BIAS = 1024.0 + ${w}_ZERO + select(0.0, 128.0, ${w}_SIGNED);
 
+// The scale and the bias of a half.
+fn ${w}_line(unit: ${w}_Unit, half: u32) -> vec2f {
+  let scaling = ${w}_scaling(unit);
+  return vec2f(scaling[half], scaling[2u + half * ${half_biases}u]);
+}
+
 fn ${w}_quad(unit: ${w}_Unit, i: u32) -> vec4f {
   let biased = ${w}_biased(unit, i);
-  let scaling = ${w}_scaling(unit);
+  let line = ${w}_line(unit, i / 4u);
   let codes = vec4f(unpack2x16float(biased.x), unpack2x16float(biased.y)) - ${w}_BIAS;
-  return codes * scaling[i / 4u] + scaling.z;
+  return codes * line.x + line.y;
 }
 #end
 
 #if matrices
 fn ${w}_halves(unit: ${w}_Unit, i: u32) -> vec4h {
   #if quantized
-  let scaling = vec3h(${w}_scaling(unit));
-  return fma(bitcast<vec4h>(${w}_biased(unit, i)) - f16(${w}_BIAS), vec4h(scaling[i / 4u]), vec4h(scaling.z));
+  let line = vec2h(${w}_line(unit, i / 4u));
+  return fma(bitcast<vec4h>(${w}_biased(unit, i)) - f16(${w}_BIAS), line.xxxx, line.yyyy);
   #else
   return vec4h(${w}_quad(unit, i));
   #end

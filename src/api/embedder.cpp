@@ -1,0 +1,89 @@
+#include "api/embedder.h"
+
+#include <weft/device.h>
+#include <weft/ops.h>
+
+#include <algorithm>
+
+#include "api/pooling.h"
+#include "base/fail.h"
+#include "base/numbers.h"
+#include "base/parallel.h"
+
+namespace weft::api {
+namespace {
+
+enum Field : uint8_t { kToken, kFirstRow, kLastRow, kFields };
+
+/// Long steps use a large GPU best. A small one must return before its driver's watchdog fires.
+int64_t most_rows() { return current_device().kind == "discrete" ? 4096 : 512; }
+
+models::PackedTexts texts_in(const Array& fields) {
+  const auto field = [&](Field which) { return reshape(slice(fields, 0, which, which + 1), {-1}); };
+  return {field(kToken), field(kFirstRow), field(kLastRow)};
+}
+
+}  // namespace
+
+Embedder::Step::Step(const models::Encoder& encoder, int64_t rows)
+    : fields({kFields, rows}, DType::kInt32), program(std::array{encoder.states(texts_in(fields.array()))}) {}
+
+Embedder::Embedder(std::shared_ptr<models::Encoder> encoder, formats::SentenceSettings settings,
+                   text::Tokenizer tokenizer, int64_t context)
+    : encoder_(std::move(encoder)),
+      settings_(std::move(settings)),
+      tokenizer_(std::move(tokenizer)),
+      max_tokens_(context != 0 ? context : std::min(settings_.max_tokens, encoder_->max_tokens())) {
+  if (max_tokens_ < 2 || max_tokens_ > encoder_->max_tokens())
+    fail("a context of {} tokens is outside the model's limits of 2 and {}", max_tokens_, encoder_->max_tokens());
+  if (settings_.lower_case && tokenizer_.encode("The") != tokenizer_.encode("the"))
+    fail("do_lower_case is supported only where the tokenizer itself ignores case");
+}
+
+std::vector<std::vector<float>> Embedder::embed(std::span<const std::string> texts,
+                                                const std::function<void(size_t)>& on_cut) {
+  std::vector<Ids> ids(texts.size());
+  parallel_for(std::ssize(texts), [&](int64_t i) { ids[i] = tokenizer_.encode(texts[i], {.post_process = true}); });
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (ids[i].empty()) fail("text {} has no tokens", i + 1);
+    if (std::ranges::max(ids[i]) >= vocabulary()) fail("text {} has a token that the model lacks", i + 1);
+    if (std::ssize(ids[i]) <= max_tokens_) continue;
+    ids[i].erase(ids[i].begin() + max_tokens_ - 1, ids[i].end() - 1);  // The closing marker stays.
+    if (on_cut) on_cut(i);
+  }
+
+  std::vector<std::vector<float>> vectors;
+  const int64_t room = most_rows();
+  for (size_t first = 0, end = 0; first < ids.size(); first = end) {
+    int64_t rows = std::ssize(ids[end++]);
+    while (end < ids.size() && rows + std::ssize(ids[end]) <= room) rows += std::ssize(ids[end++]);
+    run(std::span(ids).subspan(first, end - first), vectors);
+  }
+  return vectors;
+}
+
+void Embedder::run(std::span<const Ids> texts, std::vector<std::vector<float>>& vectors) {
+  std::array<Ids, kFields> fields;
+  const auto add = [&](const Ids& text) {
+    const auto first = static_cast<int32_t>(fields[kToken].size());
+    fields[kToken].insert(fields[kToken].end(), text.begin(), text.end());
+    fields[kFirstRow].resize(fields[kToken].size(), first);
+    fields[kLastRow].resize(fields[kToken].size(), first + static_cast<int32_t>(text.size()) - 1);
+  };
+  std::ranges::for_each(texts, add);
+  const int64_t rows = std::max(ceil_pow2(std::ssize(fields[kToken])), graph::Attention::kPageTokens);
+  while (std::ssize(fields[kToken]) < rows) add({0});
+
+  Step& step = steps_.try_emplace(rows, *encoder_, rows).first->second;
+  for (int64_t field = 0; field < kFields; ++field) step.fields.write<int32_t>(field * rows, fields[field]);
+  step.program.run();
+  const std::vector<float> states = step.program.output(0).to_vector<float>();
+  const size_t width = states.size() / rows;
+  std::span<const float> rest = states;
+  for (const Ids& text : texts) {
+    vectors.push_back(pool(rest.first(text.size() * width), width, settings_));
+    rest = rest.subspan(text.size() * width);
+  }
+}
+
+}  // namespace weft::api

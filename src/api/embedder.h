@@ -1,0 +1,46 @@
+// Texts to vectors: packs them into steps with no padding between, runs the encoder, and pools each text's rows.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "array/program.h"
+#include "formats/sentence_settings.h"
+#include "models/encoder.h"
+#include "text/tokenizer.h"
+
+namespace weft::api {
+
+class Embedder {
+ public:
+  /// A `context` of 0 leaves the length of a text to the model's files.
+  Embedder(std::shared_ptr<models::Encoder> encoder, formats::SentenceSettings settings, text::Tokenizer tokenizer,
+           int64_t context);
+
+  [[nodiscard]] std::vector<std::vector<float>> embed(std::span<const std::string> texts,
+                                                      const std::function<void(size_t)>& on_cut);
+
+  [[nodiscard]] int64_t vocabulary() const { return encoder_->vocabulary(); }
+  [[nodiscard]] int64_t max_tokens() const { return max_tokens_; }
+
+ private:
+  using Ids = std::vector<int32_t>;
+
+  /// A compiled step of some number of rows, and the fields that feed it.
+  struct Step {
+    Step(const models::Encoder& encoder, int64_t rows);
+    array::State fields;
+    array::Program program;
+  };
+
+  /// Appends the vectors of texts that fit in one step.
+  void run(std::span<const Ids> texts, std::vector<std::vector<float>>& vectors);
+
+  std::shared_ptr<models::Encoder> encoder_;
+  formats::SentenceSettings settings_;
+  text::Tokenizer tokenizer_;
+  int64_t max_tokens_;
+  std::map<int64_t, Step> steps_;
+};
+
+}  // namespace weft::api

@@ -1,0 +1,2 @@
+// NF4 with another table.
+#include formats/nf4

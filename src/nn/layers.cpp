@@ -1,0 +1,14 @@
+#include "nn/layers.h"
+
+#include "base/fail.h"
+
+namespace weft::nn {
+
+Activation activation_named(std::string_view name) {
+  if (name == "silu") return silu;
+  if (name == "gelu") return gelu;
+  if (name == "gelu_new" || name == "gelu_pytorch_tanh") return gelu_tanh;
+  fail("the activation '{}' is not supported", name);
+}
+
+}  // namespace weft::nn

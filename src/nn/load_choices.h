@@ -1,0 +1,19 @@
+#pragma once
+
+#include <weft/weight_format.h>
+
+namespace weft::formats {
+struct Checkpoint;
+}
+
+namespace weft::nn {
+
+/// What the user, and not the model's files, says about loading it.
+struct LoadChoices {
+  const WeightFormat* quantize = nullptr;  ///< Float matrices are converted to this on the way.
+  int64_t context = 0;                     ///< 0 if the user leaves it to the model.
+  const formats::Checkpoint* adapter = nullptr;
+  double adapter_scale = 1;
+};
+
+}  // namespace weft::nn

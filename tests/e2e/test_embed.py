@@ -1,0 +1,80 @@
+"""`weft embed` gives the vectors that sentence-transformers does."""
+
+import json
+
+import numpy as np
+import pytest
+import transformers
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer import modules
+
+from support.command_line import EVERY_SWITCH
+from support.corpus import english_text
+from support.reference import check_embeddings
+from support.tiny_models import VOCABULARY, randomize
+from support.tiny_tokenizers import tiny_encoder_tokenizer
+
+long = pytest.mark.long
+SHORT_TEXTS = ["The cat sat on the mat.", "", "Naïve CAFÉ, 東京  🙂!", "a"]
+# They fill more than one step, and the last is longer than any model takes.
+TEXTS = SHORT_TEXTS + [" ".join(english_text().split()[count : 3 * count]) for count in (3, 20, 31, 40, 45, 50, 400)]
+
+
+def _embed(weft, model, texts):
+    result = weft.call("embed", model, stdin="".join(f"{text}\n" for text in texts))
+    return np.array([json.loads(line) for line in result.stdout.splitlines()], np.float32), result.stderr
+
+
+def _tiny_model(folder, config_class, pooling, *later_modules):
+    sizes = {"hidden_size": 96, "intermediate_size": 160, "num_attention_heads": 3, "max_position_embeddings": 130}
+    config = config_class(vocab_size=VOCABULARY, num_hidden_layers=2, **sizes)
+    randomize(transformers.AutoModel.from_config(config)).save_pretrained(folder / "encoder")
+    tiny_encoder_tokenizer(config.model_type).save_pretrained(folder / "encoder")
+    encoder = modules.Transformer(str(folder / "encoder"), max_seq_length=100)
+    model = SentenceTransformer(modules=[encoder, modules.Pooling(96, pooling), *later_modules], device="cpu")
+    model.save(str(folder / "model"), create_model_card=False)
+    return model
+
+
+@pytest.mark.parametrize("disable", ["", pytest.param(EVERY_SWITCH, marks=long)])
+def test_bert_with_every_pooling(weft, tmp_path, disable):
+    model = _tiny_model(tmp_path, transformers.BertConfig, modules.Pooling.POOLING_MODES)
+    weft.disable(disable)
+    vectors, notes = _embed(weft, tmp_path / "model", TEXTS)
+    check_embeddings(model, TEXTS, vectors)
+    assert f"line {len(TEXTS)} was cut to 100 tokens" in notes
+    assert "line 1 " not in notes
+
+
+@long
+def test_xlm_roberta_alone_and_in_a_batch(weft, tmp_path):
+    model = _tiny_model(tmp_path, transformers.XLMRobertaConfig, "cls", modules.Normalize())
+    check_embeddings(model, TEXTS, _embed(weft, tmp_path / "model", TEXTS)[0])
+    check_embeddings(model, TEXTS[5:6], _embed(weft, tmp_path / "model", TEXTS[5:6])[0])
+
+
+def test_what_cannot_be_done_is_named(weft, llama, tmp_path):
+    _tiny_model(tmp_path, transformers.BertConfig, "mean", modules.Dense(96, 8))
+    assert "Dense" in weft.error("embed", tmp_path / "model", stdin="a")
+    assert "embedding model" in weft.error("run", tmp_path / "encoder", "a")
+    assert "language model" in weft.error("embed", llama.gguf, stdin="a")
+
+
+@pytest.mark.hub
+@pytest.mark.real_model
+@pytest.mark.parametrize(
+    ("name", "texts"),
+    [
+        ("sentence-transformers/all-MiniLM-L6-v2", SHORT_TEXTS),
+        pytest.param("sentence-transformers/all-MiniLM-L6-v2", TEXTS, marks=long),
+        pytest.param("intfloat/e5-small-v2", SHORT_TEXTS, marks=long),
+        pytest.param("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", SHORT_TEXTS, marks=long),
+        pytest.param("FacebookAI/xlm-roberta-base", SHORT_TEXTS, marks=long),
+        pytest.param("FacebookAI/roberta-base", SHORT_TEXTS, marks=long),
+        pytest.param("google-bert/bert-base-uncased", SHORT_TEXTS, marks=long),
+    ],
+)
+def test_real_model(weft, name, texts):
+    del weft.environment["HF_HUB_OFFLINE"]
+    vectors, _ = _embed(weft, name, texts)
+    check_embeddings(SentenceTransformer(name, device="cpu"), texts, vectors)

@@ -1,0 +1,115 @@
+"""bitsandbytes' checkpoints, and the formats of web-rwkv at load."""
+
+import copy
+import shutil
+
+import numpy as np
+import pytest
+import safetensors.torch
+import scipy.stats
+import torch
+import transformers
+from bitsandbytes import functional
+
+from support.reference import Reference, Roundings
+from support.tiny_models import random_model
+
+long = pytest.mark.long
+
+
+@pytest.fixture(autouse=True)
+def uncompiled():
+    """bitsandbytes would spend seconds compiling its kernels for the CPU."""
+    with torch.compiler.set_stance("force_eager"):
+        yield
+
+
+def _write_checkpoint(model, folder, **options):
+    """Quantises the layers' matrices as bitsandbytes stores them. Returns the f32 twin."""
+    twin, tensors = copy.deepcopy(model), {}
+    for name, parameter in twin.named_parameters():
+        if parameter.ndim == 1 or ".layers." not in name:
+            tensors[name] = parameter
+            continue
+        tensors[name], state = functional.quantize_4bit(parameter.data, **options)
+        tensors |= {f"{name}.{key}": value.clone() for key, value in state.as_dict(packed=True).items()}
+        parameter.copy_(functional.dequantize_4bit(tensors[name], state))
+    model.config.save_pretrained(folder)
+    safetensors.torch.save_file(tensors, folder / "model.safetensors")
+    return twin
+
+
+@pytest.mark.parametrize(
+    ("options", "step"),
+    [
+        ({"quant_type": "nf4", "compress_statistics": True}, 1),
+        ({"quant_type": "fp4", "blocksize": 128, "quant_storage": torch.bfloat16}, 40),
+        pytest.param({"quant_type": "nf4"}, 40, marks=long),
+        pytest.param({"quant_type": "fp4", "compress_statistics": True}, 1, marks=long),
+    ],
+)
+def test_checkpoint(weft, llama, tmp_path, options, step):
+    twin = _write_checkpoint(llama.model, tmp_path, **options)
+    assert options["quant_type"] in weft.json("inspect", tmp_path)["formats"]
+    ids = llama.ids(max(step, 12))
+    Reference(twin, ids).check(weft.logits(tmp_path, ids, "--step", step))
+
+
+def test_blocks_that_cross_rows(weft, tmp_path):
+    sizes = {"hidden_size": 50, "intermediate_size": 3, "head_dim": 16, "num_attention_heads": 2}
+    model = random_model(transformers.LlamaConfig(vocab_size=200, num_hidden_layers=1, **sizes))
+    model.model.layers[0].self_attn.v_proj.weight[:3] = 0
+    twin = _write_checkpoint(model, tmp_path, quant_type="nf4")
+    Reference(twin, [5, 6, 7]).check(weft.logits(tmp_path, [5, 6, 7]))
+
+
+@long
+def test_checkpoint_that_transformers_wrote(weft, llama, tmp_path):
+    settings = transformers.BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_use_double_quant=True
+    )
+    model = transformers.AutoModelForCausalLM.from_pretrained(
+        llama.safetensors, quantization_config=settings, dtype=torch.float32, device_map="cpu"
+    )
+    model.save_pretrained(tmp_path)
+    twin = copy.deepcopy(llama.model)
+    for name, stored in model.named_parameters():
+        if state := getattr(stored, "quant_state", None):
+            twin.get_parameter(name).copy_(functional.dequantize_4bit(stored.data, state))
+    Reference(twin, llama.ids(40)).check(weft.logits(tmp_path, llama.ids(40)))
+
+
+def test_bytes_without_their_scales_are_refused(weft, llama, tmp_path):
+    shutil.copy(llama.safetensors / "config.json", tmp_path)
+    safetensors.torch.save_file({"a.weight": torch.zeros(4, dtype=torch.uint8)}, tmp_path / "model.safetensors")
+    assert "a.weight" in weft.error("inspect", tmp_path)
+
+
+def _student_levels():
+    edge = (1 / 32 + 1 / 30) / 2
+    quantiles = scipy.stats.t.ppf([*np.linspace(edge, 0.5, 8)[:-1], *np.linspace(0.5, 1 - edge, 9)], 5)
+    return torch.from_numpy(quantiles / quantiles.max()).float()
+
+
+def _round_trip(name, weights):
+    if name == "int8":
+        blocks = weights.reshape(-1, 128)
+        lowest, highest = blocks.aminmax(dim=1, keepdim=True)
+        step = (highest - lowest).clamp(min=1e-30) / 255
+        return lowest + step * ((blocks - lowest) / step + 0.5).floor()
+    levels = _student_levels() if name == "sf4" else functional.get_4bit_type(name, "cpu")
+    blocks = weights.reshape(-1, 64)
+    largest = blocks.abs().amax(1, keepdim=True).clamp(min=1e-30)
+    return largest * levels[((blocks / largest)[..., None] - levels).abs().argmin(-1)]
+
+
+@pytest.mark.parametrize("name", [pytest.param("nf4", marks=long), "sf4", "int8"])
+@pytest.mark.parametrize("step", [pytest.param(1, marks=long), 70])
+def test_quantize_at_load(weft, llama, name, step):
+    twin = copy.deepcopy(llama.model)
+    for parameter in twin.parameters():
+        if parameter.ndim == 2:
+            parameter.copy_(_round_trip(name, parameter).reshape(parameter.shape))
+    ids = llama.ids(max(step, 12))
+    logits = weft.logits(llama.safetensors, ids, "--step", step, "--quantize", name)
+    Reference(twin, ids, Roundings.allowed(quantized=name == "int8", rows=step)).check(logits)
