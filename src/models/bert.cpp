@@ -83,7 +83,7 @@ class Bert final : public Encoder {
 
  private:
   Sizes sizes_;
-  Activation activation_;
+  ActivationFunction activation_;
   Weights words_, positions_, first_segment_;
   LayerNorm norm_;
   std::vector<Block> blocks_;

@@ -38,7 +38,7 @@ struct Block {
   RmsNorm attention_norm, feed_forward_norm;
   OptionalNorm query_norm, key_norm, attended_norm, fed_norm;
   Linear query, key, value, output, gate, up, down;
-  Activation activation;
+  ActivationFunction activation;
   std::optional<Rope> rope;
   graph::Attention options;
   int64_t head_dim;

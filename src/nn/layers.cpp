@@ -4,7 +4,7 @@
 
 namespace weft::nn {
 
-Activation activation_named(std::string_view name) {
+ActivationFunction activation_named(std::string_view name) {
   if (name == "silu") return silu;
   if (name == "gelu") return gelu;
   if (name == "gelu_new" || name == "gelu_pytorch_tanh") return gelu_tanh;

@@ -52,10 +52,10 @@ inline Array gelu(const Array& x) {
   return maximum(x, 0) - abs(x) * series * exp(-0.5 * x * x);
 }
 
-using Activation = Array (*)(const Array&);
+using ActivationFunction = Array (*)(const Array&);
 
 /// By its name in config.json. Throws Error for one that weft lacks.
-[[nodiscard]] Activation activation_named(std::string_view name);
+[[nodiscard]] ActivationFunction activation_named(std::string_view name);
 
 /// [rows, heads * dim] to [rows, heads, dim], and back.
 inline Array split_heads(const Array& x, int64_t dim) { return reshape(x, {x.shape(0), -1, dim}); }
