@@ -47,6 +47,9 @@ struct StepInFlight {
 }  // namespace
 
 struct Scheduler::State {
+  State(const SchedulerOptions& options, const std::shared_ptr<models::LanguageModel>& model)
+      : options(options), vocabulary(model->vocabulary()), stepper(model, options.context, options.max_sequences) {}
+
   SchedulerOptions options;
   int64_t vocabulary;
   Stepper stepper;
@@ -196,15 +199,14 @@ struct Scheduler::State {
   }
 };
 
-Scheduler::Scheduler(std::shared_ptr<models::LanguageModel> model, SchedulerOptions options) {
+Scheduler::Scheduler(const std::shared_ptr<models::LanguageModel>& model, SchedulerOptions options) {
   if (options.context == 0) options.context = model->max_context();
   if (options.context < 0 || options.context > model->max_context()) {
     fail("a context of {} tokens is outside the model's limit of {}", options.context, model->max_context());
   }
   if (options.max_sequences < 1 || options.max_sequences > 1024)
     fail("1 to 1024 sequences can run at once, not {}", options.max_sequences);
-  const int64_t vocabulary = model->vocabulary();
-  state_.reset(new State{options, vocabulary, Stepper(std::move(model), options.context, options.max_sequences)});
+  state_ = std::make_unique<State>(options, model);
 }
 
 Scheduler::~Scheduler() = default;
@@ -270,6 +272,7 @@ void Scheduler::tune(const StepShape& shape, size_t candidates, const TimingCall
   const std::vector<int32_t> tokens(count, 0);
   const Sampling greedy;
   std::vector<Run> runs;
+  runs.reserve(shape.sequences);
   for (int64_t place = 0; place < shape.sequences; ++place) {
     runs.push_back({place, tokens, shape.depth, state_->borrow(place, shape.depth + count).pages, &greedy});
   }

@@ -40,7 +40,7 @@ struct StepShape {
 /// A finished sequence's cache is kept, so that a prompt which starts with its tokens skips them.
 class Scheduler {
  public:
-  explicit Scheduler(std::shared_ptr<models::LanguageModel> model, SchedulerOptions options = {});
+  explicit Scheduler(const std::shared_ptr<models::LanguageModel>& model, SchedulerOptions options = {});
   ~Scheduler();
 
   /// Queues a request. Throws Error for an empty prompt, one that leaves no room in the context, an id outside the

@@ -16,6 +16,8 @@ struct Capabilities {
   int subgroup_min = 0;  ///< 0 without subgroups.
   int subgroup_max = 0;
   int matrix_size = 0;  ///< Side of the cooperative matrices, or 0. They come with f16 and subgroups of one width.
+  /// Whether subgroupBarrier orders workgroup memory. naga does not ask Vulkan for that, and Mesa does not give it.
+  bool subgroup_barriers = false;
   int max_threads = 256;
   int max_workgroup_bytes = 16384;
   int max_bindings = 8;

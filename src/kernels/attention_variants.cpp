@@ -65,7 +65,7 @@ void list_matrix_tilings(const AttentionProblem& problem, std::vector<Variant>& 
       const int64_t queries = subgroups * side;
       const int64_t keys = key_tiles * side;
       const int64_t own_quads = keys / 4 / (caps.subgroup_min / side);
-      const int64_t bytes = 4 * keys * (problem.dim + 8) + queries * (4 * (keys + 4) + 2 * (keys + 8)) + 16;
+      const int64_t bytes = 4 * keys * (problem.dim + 8) + queries * (4 * (keys + 4) + 2 * (keys + 8));
       if (own_quads == 0 || threads > caps.max_threads || bytes > caps.max_workgroup_bytes) continue;
       const int64_t tiles = ceil_div(problem.rows * problem.heads / problem.kv_heads, queries);
       const int64_t workgroups = tiles * problem.kv_heads * problem.options.splits;
@@ -75,7 +75,7 @@ void list_matrix_tilings(const AttentionProblem& problem, std::vector<Variant>& 
                         {"key_tiles", key_tiles},
                         {"dim_tiles", problem.dim / side},
                         {"own_quads", own_quads},
-                        {"tile_quads", ceil_div(side * side / 4, caps.subgroup_min)},
+                        {"subgroup_barriers", caps.subgroup_barriers},
                         {"key_loads", ceil_div(keys * problem.dim / 8, threads)}}},
                       workgroups,
                       fmt::format("g{} k{}", subgroups, keys),

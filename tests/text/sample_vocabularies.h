@@ -19,8 +19,9 @@ inline std::vector<std::string> byte_letters() {
   std::vector<std::string> letters;
   for (int byte = 0, next = 0x100; byte < 256; ++byte) {
     const int code = byte <= ' ' || (byte >= 0x7f && byte <= 0xa0) || byte == 0xad ? next++ : byte;
-    letters.push_back(code < 0x80 ? fmt::format("{:c}", code)
-                                  : std::string{char(0xc0 | code >> 6), char(0x80 | (code & 0x3f))});
+    letters.push_back(code < 0x80
+                          ? fmt::format("{:c}", code)
+                          : std::string{static_cast<char>(0xc0 | code >> 6), static_cast<char>(0x80 | (code & 0x3f))});
   }
   return letters;
 }

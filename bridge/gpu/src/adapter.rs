@@ -7,7 +7,7 @@ use wgpu::{CooperativeScalarType, DeviceType, Features};
 const FEATURES: [(u32, Features); 6] = [
     (1, Features::SHADER_F16),
     (2, Features::SUBGROUP),
-    (4, Features::EXPERIMENTAL_COOPERATIVE_MATRIX),
+    (4, Features::EXPERIMENTAL_COOPERATIVE_MATRIX.union(Features::SUBGROUP_BARRIER)),
     (8, Features::IMMEDIATES),
     (16, Features::SHADER_F64.union(Features::SHADER_INT64)), // Only a u64 can give an f64's bits.
     (32, Features::TIMESTAMP_QUERY),

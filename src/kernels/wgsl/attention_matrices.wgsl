@@ -2,8 +2,7 @@
 //
 // The rows' query heads that share a key head are numbered together, and a subgroup takes T of them. Matrices have no
 // element access, so rescaling the sums means a trip through workgroup memory. It is rarely needed, because a row's
-// reference score moves only when a new one passes it by more than SLACK. Every barrier is the whole workgroup's,
-// since naga's subgroupBarrier does not order workgroup memory on Vulkan.
+// reference score moves only when a new one passes it by more than SLACK.
 #include parts/paged_keys
 
 const SUBGROUPS = THREADS / ${subgroup_min}u;
@@ -19,22 +18,30 @@ const WEIGHT_PITCH = KEYS / 4u + 2u;
 
 #include parts/matrices
 
+// Matrices need these aligned to 16 bytes, which WGSL cannot ask for: a scalar declared beside them would shift them.
 var<workgroup> staged_keys: array<vec4h, KEYS * KEY_PITCH>;
 var<workgroup> staged_values: array<vec4h, KEYS * KEY_PITCH>;
 var<workgroup> results: array<vec4f, QUERIES * RESULT_PITCH>;
 var<workgroup> weights: array<vec4h, QUERIES * WEIGHT_PITCH>;
-var<workgroup> rescale_at: atomic<u32>;  // The latest tile of keys at which some reference moved.
+
+#if subgroup_barriers
+fn share() { subgroupBarrier(); }
+
+fn any_moved(moved: bool, first_key: u32) -> bool { return subgroupAny(moved); }
+#else
+// The whole workgroup goes in step instead. The last row's padding holds the latest tile at which a reference moved.
+const MOVED_AT = QUERIES * RESULT_PITCH - 1u;
+
+fn share() { workgroupBarrier(); }
+
+fn any_moved(moved: bool, first_key: u32) -> bool {
+  if (moved) { results[MOVED_AT].x = f32(first_key); }
+  workgroupBarrier();
+  return results[MOVED_AT].x == f32(first_key);
+}
+#end
 
 fn row_of(query: u32) -> u32 { return min(query / GROUP, parameters.size - 1u); }
-
-// A thread's i-th quad of a tile's row. Threads to spare repeat another's work.
-fn tile_quad(i: u32) -> u32 { return (thread % LANES + i * LANES) % (T / 4u); }
-
-// Where a thread's i-th vector of the tile of keys from `first` lies. A tile is within one page.
-fn own_vector(tile_start: u32, first: u32, last: u32, i: u32) -> u32 {
-  let item = (thread + i * THREADS) % KEY_VECTORS;
-  return tile_start + min(item / (DIM / 8u), last - first) * KV_HEADS * (DIM / 8u) + item % (DIM / 8u);
-}
 
 fn run(group: u32) {
   let kv_head = group % KV_HEADS;
@@ -50,50 +57,41 @@ fn run(group: u32) {
   var first = (first_visible(row_of(first_query)) / KEYS + split) * KEYS;
   let own_scores = subgroup * T * RESULT_PITCH;
   let own_weights = subgroup * T * WEIGHT_PITCH;
-  let last_tile = last / KEYS * KEYS;
-  if (thread == 0u) { atomicStore(&rescale_at, 0xffffffffu); }
+#if !subgroup_barriers
+  if (thread == 0u) { results[MOVED_AT].x = -1.0; }
+#end
 
-#for d dim_tiles
-  #for i tile_quads
-  let query_quad${d}_$i = $queries[query * (DIM / 4u) + ${d}u * T / 4u + tile_quad(${i}u)];
-  #end
-#end
-  var fetched = min(first, last_tile);
-  var tile_start = vector_of(0u, fetched, kv_head);
 #for i key_loads
-  var key$i = $keys[own_vector(tile_start, fetched, last, ${i}u)];
-  var value$i = $values[own_vector(tile_start, fetched, last, ${i}u)];
+  let item$i = (thread + ${i}u * THREADS) % KEY_VECTORS;
+  var vector$i = vector_of(0u, min(first + item$i / (DIM / 8u), last), kv_head) + item$i % (DIM / 8u);
+  var key$i = $keys[vector$i];
+  var value$i = $values[vector$i];
 #end
 #for d dim_tiles
-  #for i tile_quads
-  weights[own * WEIGHT_PITCH + tile_quad(${i}u)] = bitcast<vec4h>(query_quad${d}_$i);
-  #end
-  workgroupBarrier();
+  for (var quad = lane; quad < T / 4u; quad += LANES) {
+    weights[own * WEIGHT_PITCH + quad] = bitcast<vec4h>($queries[query * (DIM / 4u) + ${d}u * T / 4u + quad]);
+  }
+  share();
   let query$d = coopLoadT<Left>(&weights[own_weights], WEIGHT_PITCH);
-  workgroupBarrier();
+  share();
   var sums$d: Sums;
 #end
   var none: Sums;
   var top = HIDDEN;
   var total = 0.0;
 
-  // The stride is hidden so that drivers do not unroll this long body, which would outgrow the instruction cache.
-  for (; first <= last; first += SPLITS * KEYS + parameters.zero) {
-    fetched = min(first + SPLITS * KEYS, last_tile);
-    tile_start = vector_of(0u, fetched, kv_head);
+  for (; first <= last; first += SPLITS * KEYS) {
 #for i key_loads
     if (KEY_VECTORS % THREADS == 0u || thread + ${i}u * THREADS < KEY_VECTORS) {
-      let item = thread + ${i}u * THREADS;
-      let at = item / (DIM / 8u) * KEY_PITCH + item % (DIM / 8u) * 2u;
+      let at = item$i / (DIM / 8u) * KEY_PITCH + item$i % (DIM / 8u) * 2u;
       staged_keys[at] = bitcast<vec4h>(key$i.xy);
       staged_keys[at + 1u] = bitcast<vec4h>(key$i.zw);
       staged_values[at] = bitcast<vec4h>(value$i.xy);
       staged_values[at + 1u] = bitcast<vec4h>(value$i.zw);
+      vector$i = vector_of(0u, min(first + SPLITS * KEYS + item$i / (DIM / 8u), last), kv_head) + item$i % (DIM / 8u);
+      key$i = $keys[vector$i];
+      value$i = $values[vector$i];
     }
-#end
-#for i key_loads
-    key$i = $keys[own_vector(tile_start, fetched, last, ${i}u)];
-    value$i = $values[own_vector(tile_start, fetched, last, ${i}u)];
 #end
     workgroupBarrier();
 #for k key_tiles
@@ -105,7 +103,7 @@ fn run(group: u32) {
       store_sums(tile, own_scores + ${k}u * T / 4u);
     }
 #end
-    workgroupBarrier();
+    share();
 
     var peaks = vec4f(HIDDEN);
 #for q own_quads
@@ -124,12 +122,18 @@ fn run(group: u32) {
     for (var step = 1u; step < LANES; step *= 2u) { peak = max(peak, subgroupShuffleXor(peak, step)); }
     // Until a query has seen a key its sums are zero, and its reference is free to move.
     top = select(top, peak, top == HIDDEN);
-    var kept = 1.0;
-    if (peak > top + SLACK) {
-      kept = exp2(top - peak);
-      top = peak;
+    if (any_moved(peak > top + SLACK, first)) {
+      let kept = exp2(top - max(top, peak));
+      top = max(top, peak);
       total *= kept;
-      atomicStore(&rescale_at, first);
+#for d dim_tiles
+      share();
+      store_sums(sums$d, own_scores);
+      share();
+      for (var quad = lane; quad < T / 4u; quad += LANES) { results[own * RESULT_PITCH + quad] *= kept; }
+      share();
+      sums$d = coopLoadT<Sums>(&results[own_scores], RESULT_PITCH);
+#end
     }
 #for q own_quads
     {
@@ -138,19 +142,7 @@ fn run(group: u32) {
       weights[own * WEIGHT_PITCH + lane * ${own_quads}u + ${q}u] = vec4h(weight);
     }
 #end
-    workgroupBarrier();
-    if (atomicLoad(&rescale_at) == first) {
-#for d dim_tiles
-      store_sums(sums$d, own_scores);
-      workgroupBarrier();
-  #for i tile_quads
-      if (lane < T / 4u) { results[own * RESULT_PITCH + tile_quad(${i}u)] *= kept; }
-  #end
-      workgroupBarrier();
-      sums$d = coopLoadT<Sums>(&results[own_scores], RESULT_PITCH);
-      workgroupBarrier();
-#end
-    }
+    share();
 #for k key_tiles
     {
       let left = coopLoadT<Left>(&weights[own_weights + ${k}u * T / 4u], WEIGHT_PITCH);
@@ -165,12 +157,12 @@ fn run(group: u32) {
   for (var step = 1u; step < LANES; step *= 2u) { total += subgroupShuffleXor(total, step); }
 #for d dim_tiles
   store_sums(sums$d, own_scores);
-  workgroupBarrier();
+  share();
   if (first_query + own < parameters.size * GROUP) {
-  #for i tile_quads
-    store_quad(query, split, ${d}u * T / 4u + tile_quad(${i}u), results[own * RESULT_PITCH + tile_quad(${i}u)], top, total);
-  #end
+    for (var quad = lane; quad < T / 4u; quad += LANES) {
+      store_quad(query, split, ${d}u * T / 4u + quad, results[own * RESULT_PITCH + quad], top, total);
+    }
   }
-  workgroupBarrier();
+  share();
 #end
 }
