@@ -103,7 +103,7 @@ void add_options(CLI::App& command, BenchArguments& arguments) {
   add_list(command, "--gen", arguments.gen, "Tokens to decode; 0 skips it", 0);
   add_list(command, "--depth", arguments.depth, "Tokens of context before decoding", 0);
   add_list(command, "--batch", arguments.batch, "Sequences at once", 1);
-  command.add_option("--runs", arguments.runs, "Timed runs, after one to warm up")
+  command.add_option("--runs", arguments.runs, "Timed runs, after a warm-up")
       ->capture_default_str()
       ->check(at_least(1));
   add_sampling(command, arguments.sampling);
