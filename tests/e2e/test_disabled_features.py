@@ -27,7 +27,8 @@ def test_long_prompt_logits(weft, tiny, family, disable):
     model = tiny(family)
     ids = model.ids(513)
     weft.disable(disable)
-    Reference(model.model, ids, Roundings.allowed(disable)).check(weft.logits(model.safetensors, ids))
+    logits = weft.logits(model.safetensors, ids, "--context", len(ids) + 1)
+    Reference(model.model, ids, Roundings.allowed(disable)).check(logits)
 
 
 @pytest.mark.parametrize("family", ["mistral", "gpt2"])
