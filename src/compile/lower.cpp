@@ -11,9 +11,6 @@ namespace {
 
 using namespace graph;
 
-/// Up to this many splits are merged by maps alone, which the next kernel's load slot absorbs.
-constexpr int64_t kMostUnrolledSplits = 4;
-
 NodePtr map(Map op, std::vector<NodePtr> inputs) {
   Shape shape = inputs[0]->shape;
   return make_node(op, DType::kFloat32, std::move(shape), std::move(inputs));
@@ -23,7 +20,7 @@ NodePtr map(Map op, std::vector<NodePtr> inputs) {
 NodePtr fold(Reduce reduce, Map pair, const NodePtr& x) {
   const size_t axis = x->shape.size() - 1;
   NodePtr result = slice(x, axis, 0, 1);
-  if (x->shape[axis] > kMostUnrolledSplits) return make_node(reduce, x->dtype, result->shape, {x});
+  if (x->shape[axis] > kernels::kMostShortSplits) return make_node(reduce, x->dtype, result->shape, {x});
   for (int64_t i = 1; i < x->shape[axis]; ++i) result = map(pair, {result, slice(x, axis, i, 1)});
   return result;
 }

@@ -7,10 +7,12 @@
 #include "array/stateful_ops.h"
 #include "base/numbers.h"
 #include "compile/tuner.h"
+#include "kernels/variants.h"
 
 namespace weft::generate {
 namespace {
 
+using kernels::kShortKeys;
 using nn::kPageTokens;
 
 /// The last three are for each row of logits.
@@ -18,7 +20,6 @@ enum Field : uint8_t { kToken, kPosition, kCacheSlot, kNextToken, kOutputRow, kS
 
 /// Temperature, top-k, top-p and min-p, as the sampler takes them, then the penalty and padding.
 constexpr int64_t kSettings = 8;
-constexpr int64_t kLongContext = 1024;
 
 /// Row counts are rounded up, so that a few programs serve all.
 int64_t bucket(int64_t rows) {
@@ -73,7 +74,7 @@ int64_t Stepper::max_logit_rows() const {
 Stepper::Form Stepper::form_of(std::span<const Run> runs, Output output) {
   Form form{bucket(runs.size() == 1 ? std::ssize(runs[0].tokens) : std::ssize(runs)), runs.size() == 1, false, output};
   for (const Run& run : runs) {
-    form.long_context |= run.position + std::ssize(run.tokens) > kLongContext;
+    form.long_context |= run.position + std::ssize(run.tokens) > kShortKeys;
     if (run.sampling != nullptr && run.sampling->repeat_penalty != 1) form.output = Output::kPenalizedToken;
   }
   return form;
@@ -87,7 +88,7 @@ Array Stepper::trace(const Form& form) const {
   const Array places = field(kPlace, sequences);
   nn::Batch batch{field(kToken, form.rows), field(kPosition, form.rows), field(kCacheSlot, form.rows),
                   slice(page_tables_.state.array(), 0, 0, sequences)};
-  batch.expected_keys = form.long_context ? 8 * kLongContext : kLongContext;
+  batch.expected_keys = form.long_context ? 8 * kShortKeys : kShortKeys;
   if (form.output == Output::kLogits) return model_->logits(batch, cache_);
   if (form.output == Output::kLogProbabilities)
     return log_probability_of(model_->logits(batch, cache_), field(kNextToken, form.rows));

@@ -10,9 +10,6 @@
 namespace weft::kernels {
 namespace {
 
-/// Up to here latency rules, and a few splits are merged for free by the next kernel. Past it, bandwidth does.
-constexpr int64_t kShortKeys = 1024;
-constexpr int64_t kMostShortSplits = 4;
 constexpr int64_t kMostSplits = 64;
 
 void list_row_tilings(const AttentionProblem& problem, std::vector<Variant>& list) {
@@ -33,7 +30,7 @@ void list_row_tilings(const AttentionProblem& problem, std::vector<Variant>& lis
         const double cost =
             on_software()
                 ? doublings(threads, 64) + doublings(unroll, 2) - 0.1 * own_heads
-                : 2 * std::max(0.0, std::log2(0.85 * static_cast<double>(full_grid()) / workgroups)) +
+                : 2 * idle_cost(workgroups) +
                       0.3 * doublings(own_heads,
                                       problem.options.expected_keys > kShortKeys || problem.rows > 16 ? 4 : 1) +
                       0.3 * doublings(threads, problem.rows == 1 && problem.options.expected_keys <= kShortKeys

@@ -42,11 +42,6 @@ struct Sizes {
   }
 };
 
-/// The cost of having too few workgroups for the device.
-double idle_cost(int64_t workgroups) {
-  return std::max(0.0, std::log2(0.85 * static_cast<double>(full_grid()) / workgroups));
-}
-
 double ratio(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
 
 struct MatvecTiling {

@@ -16,6 +16,10 @@ int64_t full_grid() {
   return gpu::capabilities().info.kind == "discrete" ? 128 : 32;
 }
 
+double idle_cost(int64_t workgroups) {
+  return std::max(0.0, std::log2(0.85 * static_cast<double>(full_grid()) / workgroups));
+}
+
 VariantsPtr search(const std::string& problem, double operations,
                    const std::function<void(std::vector<Variant>&)>& list) {
   static std::mutex mutex;

@@ -11,6 +11,9 @@ namespace weft::kernels {
 /// About how many workgroups keep this device busy. WebGPU does not tell, so it goes by the kind of device.
 [[nodiscard]] int64_t full_grid();
 
+/// The cost of having too few workgroups for the device.
+[[nodiscard]] double idle_cost(int64_t workgroups);
+
 /// Whether the device is a CPU, where short code and few threads pay.
 [[nodiscard]] bool on_software();
 

@@ -34,6 +34,11 @@ struct MatmulProblem {
 [[nodiscard]] graph::Matmul::Method matmul_method(int64_t rows, const graph::Packing& packing);
 [[nodiscard]] VariantsPtr matmul_variants(const MatmulProblem& problem);
 
+/// Up to this many keys latency rules attention. Past it, bandwidth does.
+inline constexpr int64_t kShortKeys = 1024;
+/// Up to this many splits are merged by maps alone, which the next kernel's load slot absorbs.
+inline constexpr int64_t kMostShortSplits = 4;
+
 struct AttentionProblem {
   graph::Attention options;
   int64_t rows, heads, kv_heads, dim, tables;
