@@ -20,5 +20,8 @@ dependencies:
   - miniz=3.1
   - libedit=3.1
   - indicators=2.3
+  - libsentencepiece=0.2
+  - icu=78
+  - libxml2-devel=2.15
   - mesa-lavapipe=26.2
   - libvulkan-loader=1.4
