@@ -5,11 +5,13 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <utility>
 
 #include "array/program.h"
 #include "base/fail.h"
 #include "base/numbers.h"
 #include "base/parallel.h"
+#include "gpu/upload_pieces.h"
 #include "kernels/code_tables.h"
 #include "kernels/packing.h"
 
@@ -18,8 +20,9 @@ namespace {
 
 using kernels::kTileRows;
 
-/// Small enough to stay in a core's cache between repacking and sending.
 constexpr int64_t kPieceBytes = int64_t{2} << 20;
+/// Repacked at once, and still in a core's cache when they are sent.
+constexpr int64_t kRepackBytes = int64_t{128} << 10;
 
 /// The largest magnitude among f32 or bf16 weights, whose top 16 bits are alike. Low bits of f32 are left out.
 float largest_float(std::span<const std::byte> weights, int64_t weight_bytes) {
@@ -79,23 +82,29 @@ void WeightUpload::send(Piece& piece) {
   const WeightFormat& format = *packing.format;
   const int64_t tile_bytes = kernels::tile_bytes(format, packing.columns);
   const size_t row_bytes = packing.columns / format.block_weights * format.block_bytes;
-  thread_local std::vector<std::byte> tiles, scratch, padded;
-  tiles.resize(piece.tiles * tile_bytes);
-  for (int64_t i = 0; i < piece.tiles * kTileRows; ++i) {
-    std::span<const std::byte> row;
-    if (piece.first_row + i < piece.matrix->rows) row = (*piece.source)(piece.first_row + i, scratch);
-    if (row.size() < row_bytes) {
-      padded.assign(row.begin(), row.end());
-      padded.resize(row_bytes);
-      row = padded;
-    }
-    piece.largest = std::max(piece.largest, largest_of(format, row));
-    kernels::pack_row(format, row, i % kTileRows, std::span(tiles).subspan(i / kTileRows * tile_bytes, tile_bytes));
-  }
   const gpu::Buffer& buffer = *words->as<graph::Source>().storage->buffer;
   const std::span<const std::byte> table = kernels::code_table(format);
   if (piece.first_tile == 0 && !table.empty()) gpu::upload(buffer, 0, table);
-  gpu::upload(buffer, std::ssize(table) + piece.first_tile * tile_bytes, tiles);
+
+  thread_local std::vector<std::byte> tiles, scratch, padded;
+  int64_t done = 0;
+  gpu::upload_pieces(buffer, std::ssize(table) + piece.first_tile * tile_bytes, [&] {
+    const int64_t count = std::min(piece.tiles - done, ceil_div(kRepackBytes, tile_bytes));
+    const int64_t first_row = piece.first_row + std::exchange(done, done + count) * kTileRows;
+    if (count > 0) tiles.resize(count * tile_bytes);
+    for (int64_t i = 0; i < count * kTileRows; ++i) {
+      std::span<const std::byte> row;
+      if (first_row + i < piece.matrix->rows) row = (*piece.source)(first_row + i, scratch);
+      if (row.size() < row_bytes) {
+        padded.assign(row.begin(), row.end());
+        padded.resize(row_bytes);
+        row = padded;
+      }
+      piece.largest = std::max(piece.largest, largest_of(format, row));
+      kernels::pack_row(format, row, i % kTileRows, std::span(tiles).subspan(i / kTileRows * tile_bytes, tile_bytes));
+    }
+    return std::span(tiles).first(count * tile_bytes);
+  });
 }
 
 void WeightUpload::finish() {

@@ -80,8 +80,10 @@ void weft_gpu_wait(const WeftGpu* gpu, const WeftObject* submission);
 /* Lands before the next submission. */
 void weft_gpu_write(const WeftGpu* gpu, const WeftObject* buffer, uint64_t offset, const void* data, size_t bytes);
 void weft_gpu_map(const WeftGpu* gpu, const WeftObject* buffer);
-/* These copy to or from the start of a mapped buffer, and unmap it. */
-void weft_gpu_fill(const WeftGpu* gpu, const WeftObject* buffer, const void* data, size_t bytes);
+/* Copies into a mapped buffer. */
+void weft_gpu_fill(const WeftGpu* gpu, const WeftObject* buffer, uint64_t offset, const void* data, size_t bytes);
+void weft_gpu_unmap(const WeftGpu* gpu, const WeftObject* buffer);
+/* Copies from the start of a mapped buffer, and unmaps it. */
 void weft_gpu_drain(const WeftGpu* gpu, const WeftObject* buffer, void* data, size_t bytes);
 
 #ifdef __cplusplus

@@ -112,11 +112,18 @@ pub extern "C" fn weft_gpu_map(gpu: &Gpu, buffer: &Object) {
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn weft_gpu_fill(gpu: &Gpu, buffer: &Object, data: *const u8, bytes: usize) {
+pub unsafe extern "C" fn weft_gpu_fill(gpu: &Gpu, buffer: &Object, offset: u64, data: *const u8, bytes: usize) {
     gpu.with(|_, _| {
-        let buffer: &Buffer = buffer.get();
-        buffer.get_mapped_range_mut(..bytes as u64)?.copy_from_slice(unsafe { slice(data, bytes) });
-        buffer.unmap();
+        let mut range = buffer.get::<Buffer>().get_mapped_range_mut(offset..offset + bytes as u64)?;
+        range.copy_from_slice(unsafe { slice(data, bytes) });
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn weft_gpu_unmap(gpu: &Gpu, buffer: &Object) {
+    gpu.with(|_, _| {
+        buffer.get::<Buffer>().unmap();
         Ok(())
     })
 }

@@ -2,9 +2,11 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <utility>
 
 #include "base/numbers.h"
 #include "gpu/native/context.h"
+#include "gpu/upload_pieces.h"
 
 namespace weft::gpu {
 
@@ -42,17 +44,28 @@ BufferPtr mapped_upload_buffer(Context& device) {
 
 }  // namespace
 
-void upload(const Buffer& buffer, int64_t offset, std::span<const std::byte> bytes) {
+void upload_pieces(const Buffer& buffer, int64_t offset, const std::function<std::span<const std::byte>()>& next) {
   Context& device = context();
-  for (size_t done = 0; done < bytes.size(); done += kUploadBytes) {
-    const size_t count = std::min<size_t>(kUploadBytes, bytes.size() - done);
+  for (std::span<const std::byte> piece = next(); !piece.empty();) {
     const BufferPtr stage = mapped_upload_buffer(device);
-    weft_gpu_fill(device.gpu, stage->object.get(), bytes.data() + done, count);
+    int64_t filled = 0;
+    while (!piece.empty() && filled < kUploadBytes) {
+      const int64_t count = std::min(kUploadBytes - filled, std::ssize(piece));
+      weft_gpu_fill(device.gpu, stage->object.get(), filled, piece.data(), count);
+      filled += count;
+      piece = count < std::ssize(piece) ? piece.subspan(count) : next();
+    }
+    weft_gpu_unmap(device.gpu, stage->object.get());
     const std::scoped_lock lock(device.mutex);
-    weft_gpu_copy(device.gpu, device.encoder(), stage->object.get(), 0, buffer.object.get(), offset + done, count);
+    weft_gpu_copy(device.gpu, device.encoder(), stage->object.get(), 0, buffer.object.get(), offset, filled);
     staging().uploads.emplace_back(stage, device.submit());
     weft_gpu_map(device.gpu, stage->object.get());
+    offset += filled;
   }
+}
+
+void upload(const Buffer& buffer, int64_t offset, std::span<const std::byte> bytes) {
+  upload_pieces(buffer, offset, [&] { return std::exchange(bytes, {}); });
 }
 
 ReadbackPtr start_read(const Buffer& buffer, int64_t bytes) {
