@@ -9,6 +9,7 @@
 
 #include "formats/file_checks.h"
 #include "formats/gguf_shards.h"
+#include "formats/gguf_texts.h"
 #include "formats/json_text.h"
 
 namespace weft::formats {
@@ -89,6 +90,12 @@ class HeaderReader {
     require(count);
     items_left_ -= count;
 
+    if (type == ValueType::kString && count > kLongestPlainTextList) {
+      const uint64_t start = position_;
+      for (uint64_t i = 0; i < count; ++i) take(number<uint64_t>());
+      const auto* const stored = reinterpret_cast<const uint8_t*>(file_.data());
+      return json::binary(std::vector(stored + start, stored + position_));
+    }
     json::array_t items;
     items.reserve(count);
     for (uint64_t i = 0; i < count; ++i) items.push_back(value(type, nesting));

@@ -3,6 +3,7 @@
 
 #include <weft_text_bridge.h>
 
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,18 @@ std::string call_bridge(std::string_view failure, Function function, Args... arg
   std::string result;
   if (!function(args..., sink_into(result))) fail("{}: {}", failure, result);
   return result;
+}
+
+inline constexpr std::string_view kUnreadableTokenizer = "cannot read the tokenizer";
+
+using TokenizerHandle = std::shared_ptr<WeftTokenizer>;
+
+/// Reads a tokenizer.json of version 2.0. Throws Error.
+inline TokenizerHandle open_tokenizer(std::string_view json) {
+  std::string error;
+  TokenizerHandle handle(weft_tokenizer_new(lend(json), sink_into(error)), weft_tokenizer_free);
+  if (!handle) fail("{}: {}", kUnreadableTokenizer, error);
+  return handle;
 }
 
 }  // namespace weft::text

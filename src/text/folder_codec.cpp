@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "formats/json_text.h"
-#include "text/bpe_definition.h"
+#include "text/bpe_rules.h"
 #include "text/codec_readers.h"
 
 namespace weft::text {
@@ -75,13 +75,13 @@ Tokenizer read_vocabulary_and_merges(const fs::path& folder, const json& setting
   }
 
   const std::string lines = read_text(folder / "merges.txt");
-  std::vector<Merge> merges;
+  const auto bpe = std::make_shared<Bpe>(byte_level_rules(qwen ? "qwen2" : "gpt-2"), tokens);
   for (size_t start = 0, end = 0; start < lines.size(); start = end + 1) {
     end = std::min(lines.find_first_of("\r\n", start), lines.size());
     const std::string_view line = std::string_view(lines).substr(start, end - start);
-    if (!line.empty() && !line.starts_with("#version")) merges.push_back(parse_merge(line));
+    if (!line.empty() && !line.starts_with("#version")) bpe->add_merge(line);
   }
-  return build_bpe(byte_level_pipeline(qwen ? "qwen2" : "gpt-2"), tokens, merges);
+  return Tokenizer(bpe);
 }
 
 Tokenizer read_tokenizer(const fs::path& folder, const json& config, const json& settings, const NamedTokens& named) {

@@ -2,8 +2,9 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "formats/gguf_texts.h"
 #include "formats/json_text.h"
-#include "text/bpe_definition.h"
+#include "text/bpe_rules.h"
 #include "text/codec_readers.h"
 
 namespace weft::text {
@@ -36,6 +37,12 @@ class TokenizerKeys {
     return items;
   }
 
+  void for_each_text(std::string_view key, const auto& take) const {
+    const json& value = get(key, [](const json& list) { return list.is_array() || list.is_binary(); });
+    if (!value.is_null() && !formats::for_each_text(value, take))
+      fail("tokenizer.ggml.{} has items of the wrong type", key);
+  }
+
   // Converters write an id out of range to mean none.
   std::optional<int32_t> token_id(std::string_view role, size_t tokens) const {
     const json& value = get(fmt::format("{}_token_id", role), &json::is_number_integer);
@@ -61,17 +68,17 @@ TokenKind token_kind(GgufTokenType gguf_type) {
 }
 
 std::vector<Token> read_tokens(const TokenizerKeys& keys) {
-  const auto spellings = keys.list("tokens", &json::is_string);
   const auto types = keys.list("token_type", &json::is_number_integer);
-  if (spellings.empty()) fail("the GGUF file has no tokenizer");
-  if (!types.empty() && types.size() != spellings.size()) {
-    fail("the tokenizer has {} tokens but {} token types", spellings.size(), types.size());
-  }
-  std::vector<Token> tokens(spellings.size());
-  for (size_t id = 0; id < tokens.size(); ++id) {
-    const auto type = types.empty() ? GgufTokenType::kNormal : types[id].get<GgufTokenType>();
-    const std::string_view spelling = spellings[id].get_ref<const std::string&>();
-    tokens[id] = {type == GgufTokenType::kUnused ? "" : spelling, static_cast<int32_t>(id), token_kind(type)};
+  std::vector<Token> tokens;
+  tokens.reserve(types.size());
+  keys.for_each_text("tokens", [&](std::string_view spelling) {
+    const size_t id = tokens.size();
+    const auto type = id < types.size() ? types[id].get<GgufTokenType>() : GgufTokenType::kNormal;
+    tokens.push_back({type == GgufTokenType::kUnused ? "" : spelling, static_cast<int32_t>(id), token_kind(type)});
+  });
+  if (tokens.empty()) fail("the GGUF file has no tokenizer");
+  if (!types.empty() && types.size() != tokens.size()) {
+    fail("the tokenizer has {} tokens but {} token types", tokens.size(), types.size());
   }
   return tokens;
 }
@@ -85,11 +92,9 @@ void mark_phi3_tokens(std::span<Token> tokens) {
 }
 
 Tokenizer build_byte_level(const TokenizerKeys& keys, std::span<const Token> tokens, std::string_view pre_tokenizer) {
-  const auto lines = keys.list("merges", &json::is_string);
-  std::vector<Merge> merges;
-  merges.reserve(lines.size());
-  for (const json& line : lines) merges.push_back(parse_merge(line.get_ref<const std::string&>()));
-  return build_bpe(byte_level_pipeline(pre_tokenizer), tokens, merges);
+  const auto bpe = std::make_shared<Bpe>(byte_level_rules(pre_tokenizer), tokens);
+  keys.for_each_text("merges", [&](std::string_view line) { bpe->add_merge(line); });
+  return Tokenizer(bpe);
 }
 
 Tokenizer build_sentencepiece(const TokenizerKeys& keys, std::span<const Token> tokens) {
@@ -99,9 +104,11 @@ Tokenizer build_sentencepiece(const TokenizerKeys& keys, std::span<const Token> 
   }
   std::vector<float> scores(tokens.size());
   std::ranges::transform(stored, scores.begin(), [](const json& score) { return score.get<float>(); });
-  const Token& unknown = tokens[keys.token_id("unknown", tokens.size()).value_or(0)];
-  return build_bpe(sentencepiece_pipeline(keys.flag("add_space_prefix", true), unknown.spelling), tokens,
-                   sentencepiece_merges(tokens, scores));
+  const auto bpe = std::make_shared<Bpe>(
+      sentencepiece_rules(keys.flag("add_space_prefix", true), keys.token_id("unknown", tokens.size()).value_or(0)),
+      tokens);
+  bpe->set_scores(std::move(scores));
+  return Tokenizer(bpe);
 }
 
 }  // namespace

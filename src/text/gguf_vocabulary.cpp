@@ -3,8 +3,9 @@
 #include "base/fail.h"
 #include "formats/checkpoint.h"
 #include "formats/json_text.h"
-#include "text/bpe_definition.h"
+#include "text/bpe_rules.h"
 #include "text/codec_readers.h"
+#include "text/spellings.h"
 
 namespace weft::text {
 namespace {
@@ -12,23 +13,17 @@ namespace {
 using formats::member;
 using nlohmann::json;
 
-constexpr std::string_view kSpace = "▁";
 constexpr std::string_view kSample = "It's 1234567 o'CLOCK, and the weather   is fine!\n\n\tnaïve 東京 🙂 camelCase";
 
-std::string with_plain_spaces(std::string text) {
-  for (size_t at = 0; (at = text.find(kSpace, at)) != std::string::npos;) text.replace(at, kSpace.size(), " ");
-  return text;
-}
-
-struct Vocabulary {
+struct GgufTokens {
   std::vector<std::string> spellings;
   std::vector<GgufTokenType> types;
 
-  Vocabulary(const json& definition, int64_t rows, bool sentencepiece) : types(rows, GgufTokenType::kUnused) {
+  GgufTokens(const json& definition, int64_t rows, bool sentencepiece) : types(rows, GgufTokenType::kUnused) {
     for (int64_t id = 0; id < rows; ++id) spellings.push_back(fmt::format("[PAD{}]", id));
     const json& model = member(definition, "model");
     for (const auto& [spelling, id] : member(model, "vocab").items()) {
-      const bool byte = sentencepiece && spelling.size() == 6 && spelling.starts_with("<0x") && spelling.ends_with('>');
+      const bool byte = sentencepiece && fallback_byte(spelling);
       set(id, spelling, byte ? GgufTokenType::kByte : GgufTokenType::kNormal);
     }
     for (const json& token : member(definition, "added_tokens")) {
@@ -55,10 +50,10 @@ struct Vocabulary {
 std::vector<std::string> merges_of(const json& definition, std::string_view separator) {
   std::vector<std::string> merges;
   for (const json& entry : member(member(definition, "model"), "merges")) {
-    const auto text = [](const json& value) -> std::string_view { return value.get_ref<const std::string&>(); };
-    const auto [left, right] =
-        entry.is_string() ? parse_merge(text(entry)) : Merge(text(entry.at(0)), text(entry.at(1)));
-    merges.push_back(fmt::format("{}{}{}", left, separator, right));
+    std::string line = entry.is_string() ? entry.get<std::string>() : entry.at(0).get<std::string>() + ' ';
+    const size_t space = entry.is_string() ? line.find(' ', 1) : line.size() - 1;
+    if (!entry.is_string()) line += entry.at(1).get<std::string>();
+    merges.push_back(line.replace(space, 1, separator));
   }
   return merges;
 }
@@ -100,7 +95,7 @@ json gguf_tokenizer_keys(const formats::Checkpoint& model, int64_t rows) {
   const json definition = formats::read_json_object(model.folder / "tokenizer.json");
   if (member(member(definition, "model"), "type") == "Unigram") fail("only BPE tokenizers can be written as GGUF");
   const bool sentencepiece = member(member(definition, "model"), "byte_fallback") == true;
-  const Vocabulary vocabulary(definition, rows, sentencepiece);
+  const GgufTokens vocabulary(definition, rows, sentencepiece);
 
   json own = special_token_keys(codec, rows);
   own.update({{"model", sentencepiece ? "llama" : "gpt2"},
@@ -108,7 +103,7 @@ json gguf_tokenizer_keys(const formats::Checkpoint& model, int64_t rows) {
               {"token_type", vocabulary.types}});
   if (sentencepiece) {
     own["scores"] = scores_of(definition, rows);
-    own["add_space_prefix"] = codec.tokenizer.spelling(codec.tokenizer.encode("a").at(0)).starts_with(kSpace);
+    own["add_space_prefix"] = codec.tokenizer.spelling(codec.tokenizer.encode("a").at(0)).starts_with(kSpaceMark);
   } else {
     own["pre"] = pre_tokenizer_name(definition);
     own["merges"] = merges_of(definition, " ");

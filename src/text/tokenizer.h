@@ -1,4 +1,4 @@
-// Text to ids and back, through the `tokenizers` crate.
+// Text to ids and back.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +10,6 @@
 #include <string_view>
 #include <vector>
 
-struct WeftTokenizer;
-
 namespace weft::text {
 
 struct EncodeOptions {
@@ -22,32 +20,37 @@ struct EncodeOptions {
 /// A cheap handle, which several threads may use at once.
 class Tokenizer {
  public:
-  /// Reads the text of a tokenizer.json of any version. Throws Error.
+  /// One kind of tokenizer. Its functions are those below.
+  class Engine {
+   public:
+    virtual ~Engine() = default;
+    [[nodiscard]] virtual std::vector<int32_t> encode(std::string_view text, EncodeOptions options) const = 0;
+    [[nodiscard]] virtual std::string bytes(int32_t id, bool opens_text) const = 0;
+    [[nodiscard]] virtual std::string spelling(int32_t id) const = 0;
+    [[nodiscard]] virtual std::optional<int32_t> find(std::string_view spelling) const = 0;
+  };
+
+  explicit Tokenizer(std::shared_ptr<const Engine> engine) : engine_(std::move(engine)) {}
+
+  /// Reads the text of a tokenizer.json of any version, for the `tokenizers` crate. Throws Error.
   [[nodiscard]] static Tokenizer from_json(std::string_view json);
 
-  using TextById = std::map<int32_t, std::string>;
-
-  /// Quicker, for text known to be of version 2.0. The ids in `verbatim` decode to the text given there.
-  [[nodiscard]] static Tokenizer from_current_json(std::string_view json, TextById verbatim = {});
-
   /// Bytes that are not UTF-8 are read as U+FFFD.
-  [[nodiscard]] std::vector<int32_t> encode(std::string_view text, EncodeOptions options = {}) const;
+  [[nodiscard]] std::vector<int32_t> encode(std::string_view text, EncodeOptions options = {}) const {
+    return engine_->encode(text, options);
+  }
 
   /// The bytes that a token adds to a text, which may be part of a character. Empty for a special or unknown id.
   /// SentencePiece drops the leading space of the token that `opens_text`.
-  [[nodiscard]] std::string bytes(int32_t id, bool opens_text = false) const;
+  [[nodiscard]] std::string bytes(int32_t id, bool opens_text = false) const { return engine_->bytes(id, opens_text); }
 
   /// The token as the vocabulary spells it. Empty for an unknown id.
-  [[nodiscard]] std::string spelling(int32_t id) const;
+  [[nodiscard]] std::string spelling(int32_t id) const { return engine_->spelling(id); }
 
-  [[nodiscard]] std::optional<int32_t> find(std::string_view spelling) const;
+  [[nodiscard]] std::optional<int32_t> find(std::string_view spelling) const { return engine_->find(spelling); }
 
  private:
-  Tokenizer(WeftTokenizer* handle, TextById verbatim);
-  std::string decode(std::span<const uint32_t> ids) const;
-
-  std::shared_ptr<WeftTokenizer> handle_;
-  std::shared_ptr<const TextById> verbatim_;
+  std::shared_ptr<const Engine> engine_;
 };
 
 }  // namespace weft::text

@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 
-#include <chrono>
-
 #include "formats/checkpoint.h"
+#include "formats/gguf_texts.h"
 #include "sample_files.h"
 
 namespace weft::formats::testing {
@@ -145,12 +144,14 @@ TEST_F(GgufTest, OpensAVocabularyOfLlama3Size) {
   file.keys["tokenizer.ggml.token_type"] = pack(9u, 5u, uint64_t{128'256}) + std::string(128'256 * 4, '\0');
   const fs::path path = write("model.gguf", file.bytes());
 
-  const auto start = std::chrono::steady_clock::now();
   const Checkpoint checkpoint = open_checkpoint(path);
-  const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
-  fmt::print("opened in {:.1f} ms\n", elapsed.count());
-  EXPECT_EQ(checkpoint.gguf_metadata["tokenizer.ggml.tokens"].back(), "tok128255");
-  EXPECT_EQ(checkpoint.gguf_metadata["tokenizer.ggml.merges"].back(), "left 280146");
+  const auto last_of = [&](const char* key) {
+    std::string last;
+    EXPECT_TRUE(for_each_text(checkpoint.gguf_metadata[key], [&](std::string_view text) { last = text; }));
+    return last;
+  };
+  EXPECT_EQ(last_of("tokenizer.ggml.tokens"), "tok128255");
+  EXPECT_EQ(last_of("tokenizer.ggml.merges"), "left 280146");
 }
 
 TEST_F(GgufTest, TranslatesQwenWithItsOptionalSettings) {

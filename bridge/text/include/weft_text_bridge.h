@@ -38,6 +38,10 @@ void weft_tokenizer_free(WeftTokenizer* tokenizer);
 bool weft_tokenizer_encode(const WeftTokenizer* tokenizer, WeftBytes text, bool post_process, bool match_special,
                            WeftSink sink);
 
+/// Does what comes before the model, and writes each piece as a 32-bit integer: the complement of an added token's id,
+/// or the length of a word, whose bytes follow.
+bool weft_tokenizer_split(const WeftTokenizer* tokenizer, WeftBytes text, bool match_special, WeftSink sink);
+
 /// Writes the text of the ids, less special and unknown ones.
 bool weft_tokenizer_decode(const WeftTokenizer* tokenizer, const uint32_t* ids, size_t count, WeftSink sink);
 

@@ -1,5 +1,6 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use tokenizers::pipeline::{PreTokenize, PreTokenizerScratch, Segment, SpecialSegmentIterator, normalize_all};
 use tokenizers::{DecodeOptions, EncodeOptions, Override, Tokenizer};
 
 use crate::abi::{Bytes, Sink};
@@ -38,6 +39,31 @@ extern "C" fn weft_tokenizer_encode(
         let encodings = tokenizer.encode(&*text.text(), &options).wait()?;
         let ids = encodings[0].ids();
         Ok(ids.iter().flat_map(|id| id.to_ne_bytes()).collect::<Vec<u8>>())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn weft_tokenizer_split(tokenizer: &Tokenizer, text: Bytes, match_special: bool, sink: Sink) -> bool {
+    sink.answer(|| {
+        let (mut pieces, mut spans, mut scratch) = (Vec::new(), Vec::new(), PreTokenizerScratch::default());
+        for segment in
+            SpecialSegmentIterator::new(&text.text(), tokenizer.get_added_vocabulary(), false, !match_special)
+        {
+            match segment {
+                Segment::SpecialToken(id) => pieces.extend((!id).to_ne_bytes()),
+                Segment::Text { text, .. } => {
+                    let normal = normalize_all(tokenizer.get_normalizers(), text)?;
+                    i32::try_from(normal.len()).map_err(|_| "it is longer than 2 GiB")?;
+                    spans.clear();
+                    tokenizer.get_pre_tokenizer().pre_tokenize(&normal, &mut scratch, &mut spans)?;
+                    for span in &spans {
+                        pieces.extend((span.range().len() as u32).to_ne_bytes());
+                        pieces.extend(normal[span.range()].bytes());
+                    }
+                }
+            }
+        }
+        Ok(pieces)
     })
 }
 
