@@ -18,32 +18,37 @@ Table floats(const CodeBook& book) {
   return table;
 }
 
-/// For each byte, the levels of its low and its high nibble, 16 bits apart.
-Table nibble_pairs(const std::array<int8_t, 16>& levels) {
+Table bytes(const std::array<int8_t, 16>& levels) {
   Table table;
-  for (const uint8_t high : levels) {
-    for (const uint8_t low : levels) table.push_back(low | high << 16);
-  }
+  for (const uint8_t level : levels) table.push_back(level);
   return table;
 }
 
-/// Each point's levels, a byte each and in the order 0, 2, 1, 3 of all codes.
+/// Each point's levels plus `bias`, a byte each and in the order 0, 2, 1, 3 of all codes.
 template <size_t kLevels>
-Table points(std::span<const uint16_t> grid, int weights, const std::array<uint8_t, kLevels>& levels) {
+Table points(std::span<const uint16_t> grid, int weights, const std::array<uint8_t, kLevels>& levels,
+             uint32_t bias = 64) {
   constexpr int kBits = std::bit_width(kLevels - 1);
   Table table;
   for (const uint16_t point : grid) {
-    const auto level = [&](int i) -> uint32_t { return levels[(point >> i * kBits) % (1 << kBits)]; };
+    const auto level = [&](int i) -> uint32_t { return bias + levels[(point >> i * kBits) % (1 << kBits)]; };
     for (int i = 0; i < weights; i += 4)
       table.push_back(level(i) | level(i + 2) << 8 | level(i + 1) << 16 | level(i + 3) << 24);
   }
   return table;
 }
 
+/// -1, 0 and 1 as 0, 4 and 8, with a point's second word in the high nibbles of its first.
+Table ternary_points() {
+  const Table words = points(kIq1Grid, 8, std::array<uint8_t, 3>{0, 4, 8}, 0);
+  Table table;
+  for (size_t i = 0; i < words.size(); i += 2) table.push_back(words[i] | words[i + 1] << 4);
+  return table;
+}
+
 constexpr std::array<int8_t, 16> kIq4Levels = {-127, -104, -83, -65, -49, -35, -22, -10,
                                                1,    13,   25,  38,  53,  69,  89,  113};
 constexpr std::array<int8_t, 16> kDoubledE2m1 = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
-constexpr std::array<uint8_t, 3> kIq1Levels = {0, 8, 16};  // Eighths above -1.
 constexpr std::array<uint8_t, 3> kIq2Levels = {8, 25, 43};
 constexpr std::array<uint8_t, 8> kIq3XxsLevels = {4, 12, 20, 28, 36, 44, 52, 62};
 constexpr std::array<uint8_t, 8> kIq3SLevels = {1, 3, 5, 7, 9, 11, 13, 15};
@@ -52,16 +57,16 @@ constexpr std::array<uint8_t, 8> kIq3SLevels = {1, 3, 5, 7, 9, 11, 13, 15};
 
 std::span<const std::byte> code_table(const WeightFormat& format) {
   static const std::map<std::string_view, Table> kTables{
-      {"iq1_s", points(kIq1Grid, 8, kIq1Levels)},
-      {"iq1_m", points(kIq1Grid, 8, kIq1Levels)},
+      {"iq1_s", ternary_points()},
+      {"iq1_m", ternary_points()},
       {"iq2_xxs", points(kIq2XxsGrid, 8, kIq2Levels)},
       {"iq2_xs", points(kIq2XsGrid, 8, kIq2Levels)},
       {"iq2_s", points(kIq2SGrid, 8, kIq2Levels)},
       {"iq3_xxs", points(kIq3XxsGrid, 4, kIq3XxsLevels)},
       {"iq3_s", points(kIq3SGrid, 4, kIq3SLevels)},
-      {"iq4_nl", nibble_pairs(kIq4Levels)},
-      {"iq4_xs", nibble_pairs(kIq4Levels)},
-      {"mxfp4", nibble_pairs(kDoubledE2m1)},
+      {"iq4_nl", bytes(kIq4Levels)},
+      {"iq4_xs", bytes(kIq4Levels)},
+      {"mxfp4", bytes(kDoubledE2m1)},
       {"nf4", floats(kNf4Book)},
       {"sf4", floats(kSf4Book)},
       {"fp4", floats(kFp4Book)},

@@ -155,24 +155,61 @@ GridUnit read_iq1(Bytes block, int index) {
   return {{word_at(block + kStart, index)}, load<uint16_t>(block + kStart + 32 + 2 * index)};
 }
 
-GridUnit read_iq2_xxs(Bytes block, int index) {
-  return {{word_at(block + 2, 2 * index), word_at(block + 2, 2 * index + 1)}};
+/// IQ1_M's 3-bit scales, eight to a word, and above them a byte of the f16 that is spread over their top nibbles.
+Words read_iq1_m_header(Bytes block) {
+  Words header{};
+  for (int i = 0; i < 4; ++i) {
+    const uint32_t field = load<uint16_t>(block + 48 + 2 * i);
+    header[i / 2] |= (field & 0xfff) << 12 * (i % 2) | field >> 12 << (24 + 4 * (i % 2));
+  }
+  return header;
 }
 
-GridUnit read_iq2_xs(Bytes block, int index) { return {read_iq2_xxs(block, index).words, byte_at(block + 66, index)}; }
+/// Moves `kBits` signs for each of four points, so that a shift and a mask give those of a word of codes. An eighth
+/// sign lands in the top nibble.
+template <int kBits>
+uint32_t spread_signs(uint32_t signs) {
+  static constexpr auto kSpread = [] {
+    constexpr std::array kPlaces{0, 16, 8, 24, 4, 20, 12, 28};
+    std::array<uint32_t, 1 << kBits> spread{};
+    for (uint32_t bits = 0; bits < spread.size(); ++bits) {
+      for (int i = 0; i < kBits; ++i) spread[bits] |= (bits >> i & 1) << kPlaces[i];
+    }
+    return spread;
+  }();
+  uint32_t word = kBits == 7 ? signs & 0xf0000000 : 0;
+  for (int point = 0; point < 4; ++point) word |= kSpread[(signs >> kBits * point) % kSpread.size()] << point;
+  return word;
+}
+
+GridUnit read_iq2_xxs(Bytes block, int index) {
+  return {{word_at(block + 2, 2 * index), spread_signs<7>(word_at(block + 2, 2 * index + 1))}};
+}
+
+GridUnit read_iq2_xs(Bytes block, int index) {
+  uint32_t indices = 0, signs = 0;
+  for (int point = 0; point < 4; ++point) {
+    const uint32_t field = load<uint16_t>(block + 2 + 8 * index + 2 * point);
+    indices |= (field & 255) << 8 * point;
+    signs |= field >> 9 << 7 * point | (field >> 8 & 1) << (28 + point);
+  }
+  return {{indices, spread_signs<7>(signs)}, byte_at(block + 66, index)};
+}
 
 GridUnit read_iq2_s(Bytes block, int index) {
-  return {{word_at(block + 2, index), word_at(block + 34, index)},
+  return {{word_at(block + 2, index), spread_signs<8>(word_at(block + 34, index))},
           byte_at(block + 66, index) | byte_at(block + 74, index) << 8};
 }
 
 GridUnit read_iq3_xxs(Bytes block, int index) {
-  return {{word_at(block + 2, 2 * index), word_at(block + 2, 2 * index + 1), word_at(block + 66, index)}};
+  return {
+      {word_at(block + 2, 2 * index), word_at(block + 2, 2 * index + 1), spread_signs<7>(word_at(block + 66, index))}};
 }
 
 GridUnit read_iq3_s(Bytes block, int index) {
-  return {{word_at(block + 2, 2 * index), word_at(block + 2, 2 * index + 1), word_at(block + 74, index)},
-          byte_at(block + 66, index) | (byte_at(block + 106, index / 2) >> 4 * (index % 2) & 15) << 8};
+  return {
+      {word_at(block + 2, 2 * index), word_at(block + 2, 2 * index + 1), spread_signs<8>(word_at(block + 74, index))},
+      byte_at(block + 66, index) | (byte_at(block + 106, index / 2) >> 4 * (index % 2) & 15) << 8};
 }
 
 /// Gathers `kBits` bits of each code, from bit `first` up.
@@ -261,7 +298,7 @@ const Layout& layout_of(const WeightFormat& format) {
       {"q2_k", kQuantized<Planes{0, 8, 2, 4}, read_q2_k, read_header<uint32_t, 80>>},
       {"q3_k", kQuantized<Planes{0, 12, 2, 2}, read_q3_k, read_header<uint16_t, 108>>},
       {"iq1_s", kQuantized<Planes{0, 4, 2, 2}, read_iq1<2>, read_header<uint16_t, 0>>},
-      {"iq1_m", kQuantized<Planes{0, 4, 2, 8}, read_iq1<0>, read_header<uint64_t, 48>>},
+      {"iq1_m", kQuantized<Planes{0, 4, 2, 8}, read_iq1<0>, read_iq1_m_header>},
       {"iq2_xxs", kQuantized<Planes{0, 8, 0, 2}, read_iq2_xxs, read_header<uint16_t, 0>>},
       {"iq2_xs", kQuantized<Planes{0, 8, 1, 2}, read_iq2_xs, read_header<uint16_t, 0>>},
       {"iq2_s", kQuantized<Planes{0, 8, 2, 2}, read_iq2_s, read_header<uint16_t, 0>>},
@@ -297,13 +334,20 @@ void pack_row(const WeightFormat& format, std::span<const std::byte> row, int64_
 Values weight_values(const graph::Packing& packing, const std::string& name, const std::string& binding) {
   const Planes& planes = layout_of(*packing.format).planes;
   const Starts starts(planes, packing.columns / kUnitWeights);
+  const std::string_view format = packing.format->name;
+  const size_t table_bytes = code_table(*packing.format).size();
+  const bool table_pairs = format.starts_with("iq2");
   return {{
       {"w", name},
       {"packed", binding},
-      {"format", packing.format->name},
+      {"format", format},
       {"quantized", has_integer_codes(*packing.format)},
-      {"half_biases", packing.format->name == "q2_k"},
-      {"table_vectors", code_table(*packing.format).size() / 16},
+      {"code_book", packing.format->quantized() && !has_integer_codes(*packing.format)},
+      {"half_biases", format == "q2_k" || format == "iq1_m"},
+      {"table_vectors", table_bytes / 16},
+      {"table_pairs", table_pairs},
+      {"table_entry", table_pairs ? "vec2u" : "u32"},
+      {"table_entries", table_bytes / (table_pairs ? 8 : 4)},
       {"block_units", planes.block_units},
       {"code_vectors", planes.codes / 16},
       {"high_words", planes.high / 4},

@@ -1,15 +1,12 @@
-// As IQ1_S, but each point moves by itself. The header's four 16-bit fields each hold four scales and a nibble of the f16.
-const ${w}_ZERO = 9.0;
-const ${w}_SIGNED = false;
-#include parts/grid_points
-fn ${w}_eight(unit: ${w}_Unit, i: u32) -> vec2u {
+// As IQ1_S, but each point moves by itself. Each word of the header has eight 3-bit scales, and a byte of the f16.
+#include parts/ternary_points
+fn ${w}_point(unit: ${w}_Unit, i: u32) -> u32 {
   let bits = ${w}_own_half(unit, unit.scale) >> (4u * i);
-  let index = extractBits(unit.high.x, 8u * i, 8u) | ((bits & 7u) << 8u);
-  return ${w}_point(index) + select(0x02020202u, 0u, (bits & 8u) != 0u);
+  return ${w}_table(((unit.high.x >> (8u * i)) & 255u) | ((bits & 7u) << 8u)) + ((~bits >> 3u) & 1u) * 0x11111111u;
 }
-fn ${w}_scaling(unit: ${w}_Unit) -> vec3f {
-  let nibbles = (unit.header.xxyy >> vec4u(12u, 24u, 4u, 16u)) & vec4u(0xfu, 0xf0u, 0xf00u, 0xf000u);
-  let block_scale = unpack2x16float(nibbles.x | nibbles.y | nibbles.z | nibbles.w).x;
-  let own = select(unit.header.x, unit.header.y, (unit.index & 4u) != 0u) >> ((unit.index & 2u) * 8u + (unit.index & 1u) * 6u);
-  return ${w}_odd_scales(block_scale, 0.125, vec2u(own, own >> 3u) & vec2u(7u));
+fn ${w}_scaling(unit: ${w}_Unit) -> vec4f {
+  let block_scale = unpack2x16float((unit.header.x >> 24u) | ((unit.header.y >> 24u) << 8u)).x;
+  let own = select(unit.header.x, unit.header.y, (unit.index & 4u) != 0u) >> (unit.index % 4u * 6u);
+  let scales = fma(vec2f(vec2u(own) & vec2u(7u, 56u)), vec2f(0.5, 0.0625), vec2f(0.25)) * block_scale;
+  return vec4f(scales, -0.5 * scales);
 }

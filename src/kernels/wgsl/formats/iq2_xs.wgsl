@@ -1,12 +1,10 @@
-// Four times a 9-bit index and seven signs. Each half has a 4-bit scale.
-const ${w}_ZERO = 0.0;
-const ${w}_SIGNED = true;
+// Four 9-bit indices, whose tops follow 28 signs. Each half has a 4-bit scale.
 #include parts/grid_points
-fn ${w}_eight(unit: ${w}_Unit, i: u32) -> vec2u {
-  let bits = unit.high[i / 2u] >> (i % 2u * 16u);
-  return ${w}_with_signs(${w}_point(bits & 511u), ${w}_even_signs(bits >> 9u));
+fn ${w}_point(unit: ${w}_Unit, i: u32) -> vec2u {
+  return ${w}_table(((unit.high.x >> (8u * i)) & 255u) | ((unit.high.y >> (20u + i)) & 256u));
 }
+fn ${w}_signs(unit: ${w}_Unit) -> u32 { return ${w}_even_signs(unit.high.y); }
 fn ${w}_scaling(unit: ${w}_Unit) -> vec3f {
   let own = unit.scale >> (unit.row % 4u * 8u);
-  return ${w}_odd_scales(${w}_block_scale(unit), 0.125, vec2u(own, own >> 4u) & vec2u(15u));
+  return ${w}_odd_scales(unit, 0.125, vec2u(own, own >> 4u) & vec2u(15u));
 }

@@ -1,18 +1,22 @@
-// The IQ1 to IQ3 formats. Their snippets define `eight(unit, i)`, the codes of weights 8i to 8i + 7.
-fn ${w}_codes(unit: ${w}_Unit, half: u32) -> vec4u { return vec4u(${w}_eight(unit, 2u * half), ${w}_eight(unit, 2u * half + 1u)); }
-
-fn ${w}_point(index: u32) -> vec2u { return vec2u(${w}_table(2u * index), ${w}_table(2u * index + 1u)); }
-
-// Negates the magnitudes whose bits are set in the low byte of `signs`. None is zero, so no carry leaves a byte.
-fn ${w}_with_signs(magnitudes: vec2u, signs: u32) -> vec2u {
-  let ones = ((vec2u(signs, signs >> 4u) & vec2u(15u)) * 0x00208041u) & vec2u(0x01010101u);
-  return (magnitudes ^ (ones * 255u)) + ones;
+// The IQ2 and IQ3 formats. Their snippets define `point(unit, i)`, 64 more than the magnitudes of weights 8i to 8i + 7,
+// and `signs(unit)`, whose bits i and i + 4 of each byte go with those two words (spread_signs in packing.cpp).
+const ${w}_ZERO = 64.0;
+const ${w}_SIGNED = false;
+fn ${w}_codes(unit: ${w}_Unit, half: u32) -> vec4u {
+  let ones = (vec4u(${w}_signs(unit)) >> (2u * half + vec4u(0u, 4u, 1u, 5u))) & vec4u(0x01010101u);
+  return (vec4u(${w}_point(unit, 2u * half), ${w}_point(unit, 2u * half + 1u)) ^ (ones * 127u)) + ones;
 }
 
-// Seven signs, and an eighth that makes the count of negative weights even.
-fn ${w}_even_signs(bits: u32) -> u32 { return (bits & 127u) | (countOneBits(bits & 127u) << 7u); }
+// Replaces the top nibble with each point's eighth sign, which makes its count of negative weights even.
+fn ${w}_even_signs(signs: u32) -> u32 {
+  var parity = signs ^ (signs << 16u);
+  parity ^= parity << 8u;
+  parity ^= parity << 4u;
+  return signs ^ (parity & 0xf0000000u);
+}
 
 // Each half's scale is an odd multiple of a step, which is this fraction of the block's f16.
-fn ${w}_odd_scales(block_scale: f32, fraction: f32, halves: vec2u) -> vec3f {
-  return vec3f(vec2f(2u * halves + 1u) * (block_scale * fraction), 0.0);
+fn ${w}_odd_scales(unit: ${w}_Unit, fraction: f32, halves: vec2u) -> vec3f {
+  let step = ${w}_block_scale(unit) * fraction;
+  return vec3f(fma(vec2f(halves), vec2f(2.0 * step), vec2f(step)), 0.0);
 }

@@ -1,12 +1,11 @@
-// 4-bit codes that stand for signed bytes. One look-up gives the levels of a byte's two nibbles, one for each half.
+// 4-bit codes that stand for signed bytes.
 const ${w}_ZERO = 0.0;
 const ${w}_SIGNED = true;
-fn ${w}_levels(word: u32, half: u32) -> u32 {
-  let first = ${w}_table(word & 255u) | (${w}_table((word >> 8u) & 255u) << 8u);
-  let second = ${w}_table((word >> 16u) & 255u) | (${w}_table(word >> 24u) << 8u);
-  return select((first & 0xffffu) | (second << 16u), (first >> 16u) | (second & 0xffff0000u), half == 1u);
+fn ${w}_levels(nibbles: u32) -> u32 {
+  let codes = (vec4u(nibbles) >> vec4u(0u, 8u, 16u, 24u)) & vec4u(255u);
+  return ((${w}_table(codes.w) * 256u + ${w}_table(codes.z)) * 256u + ${w}_table(codes.y)) * 256u + ${w}_table(codes.x);
 }
 fn ${w}_codes(unit: ${w}_Unit, half: u32) -> vec4u {
-  let words = unit.codes[0];
-  return vec4u(${w}_levels(words.x, half), ${w}_levels(words.y, half), ${w}_levels(words.z, half), ${w}_levels(words.w, half));
+  let words = ${w}_nibbles(unit, half);
+  return vec4u(${w}_levels(words.x), ${w}_levels(words.y), ${w}_levels(words.z), ${w}_levels(words.w));
 }

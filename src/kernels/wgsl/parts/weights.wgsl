@@ -13,16 +13,19 @@ struct ${w}_Unit {
   high: vec3u, scale: u32, header: vec4u, row: u32, index: u32,
 }
 
-fn ${w}_word(start: u32, byte: u32) -> u32 { return $packed[start + byte / 16u][byte / 4u % 4u]; }
+// Word i of a row's entry in a plane. Its place in the vector seldom depends on `index`, so addresses are cheap to step.
+fn ${w}_word(start: u32, entry_bytes: u32, index: u32, row: u32, i: u32) -> u32 {
+  let byte = row % 8u * entry_bytes + i * 4u + select(0u, index % 2u * 8u, entry_bytes == 1u);
+  return $packed[start + byte / 16u + select(index * (entry_bytes / 2u), index / 2u, entry_bytes == 1u)][byte / 4u % 4u];
+}
 
 #if table_vectors
-fn ${w}_table(index: u32) -> u32 { return $packed[index / 4u][index % 4u]; }
+  #include parts/code_table
 #end
 
 fn ${w}_fetch(row: u32, index: u32) -> ${w}_Unit {
   let tile = ${table_vectors}u + row / 8u * ${tile_vectors}u;
-  let entry = index * 8u + row % 8u;
-  let block_entry = index / ${block_units}u * 8u + row % 8u;
+  let block = index / ${block_units}u;
   var unit: ${w}_Unit;
   unit.row = row;
   unit.index = index;
@@ -30,20 +33,24 @@ fn ${w}_fetch(row: u32, index: u32) -> ${w}_Unit {
   unit.codes[$i] = $packed[tile + (index * ${code_vectors}u + ${i}u) * 8u + row % 8u];
 #end
 #for i high_words
-  unit.high[$i] = ${w}_word(tile + ${high_start}u, (entry * ${high_words}u + ${i}u) * 4u);
+  unit.high[$i] = ${w}_word(tile + ${high_start}u, ${high_words}u * 4u, index, row, ${i}u);
 #end
 #if scale_bytes
-  unit.scale = ${w}_word(tile + ${scale_start}u, entry * ${scale_bytes}u);
+  unit.scale = ${w}_word(tile + ${scale_start}u, ${scale_bytes}u, index, row, 0u);
 #end
 #if wide_header
-  unit.header = $packed[tile + ${header_start}u + block_entry];
+  unit.header = $packed[tile + ${header_start}u + block * 8u + row % 8u];
 #else
   #for i header_words
-  unit.header[$i] = ${w}_word(tile + ${header_start}u, block_entry * ${header_bytes}u + ${i}u * 4u);
+  unit.header[$i] = ${w}_word(tile + ${header_start}u, ${header_bytes}u, block, row, ${i}u);
   #end
 #end
   return unit;
 }
+
+#if code_vectors
+fn ${w}_nibbles(unit: ${w}_Unit, half: u32) -> vec4u { return (unit.codes[0] >> vec4u(4u * half)) & vec4u(0x0f0f0f0fu); }
+#end
 
 #if quantized
 // Two rows' 16-bit entries share a word.
@@ -52,8 +59,6 @@ fn ${w}_own_half(unit: ${w}_Unit, word: u32) -> u32 { return word >> (unit.row %
 fn ${w}_block_scale(unit: ${w}_Unit) -> f32 { return unpack2x16float(${w}_own_half(unit, unit.header.x)).x; }
 
   #if code_vectors
-fn ${w}_nibbles(unit: ${w}_Unit, half: u32) -> vec4u { return (unit.codes[0] >> vec4u(4u * half)) & vec4u(0x0f0f0f0fu); }
-
 fn ${w}_five_bits(unit: ${w}_Unit, half: u32) -> vec4u {
   let high = vec4u(unit.high.x);
   let fifth = select(high << vec4u(4u, 3u, 2u, 1u), high >> vec4u(0u, 1u, 2u, 3u), half == 1u);
