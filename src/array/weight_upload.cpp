@@ -51,7 +51,7 @@ float largest_of(const WeightFormat& format, std::span<const std::byte> row) {
 
 }  // namespace
 
-Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t columns, RowSource source) {
+Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t columns, RowSource source, int64_t experts) {
   if (rows < 1 || columns < 1 || columns % format.block_weights != 0) {
     fail<ShapeError>("a {} matrix cannot have {} rows of {} weights", format.name, rows, columns);
   }
@@ -61,18 +61,20 @@ Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t colu
   const int64_t tile_bytes = kernels::tile_bytes(format, padded_columns);
   const int64_t tiles = ceil_div(rows, kTileRows);
   const int64_t table_bytes = std::ssize(kernels::code_table(format));
-  const int64_t most_tiles = std::min((gpu::capabilities().max_binding_bytes - table_bytes) / tile_bytes,
+  const int64_t most_tiles = std::min((gpu::capabilities().max_binding_bytes - table_bytes) / tile_bytes / experts,
                                       INT32_MAX / kTileRows / padded_columns);
   const int64_t part_tiles = ceil_div(tiles, ceil_div(tiles, std::max<int64_t>(most_tiles, 1)));
   const int64_t piece_tiles = std::max<int64_t>(kPieceBytes / tile_bytes, 1);
   for (int64_t first = 0; first < tiles; first += part_tiles) {
     const int64_t count = std::min(part_tiles, tiles - first);
-    for (int64_t tile = 0; tile < count; tile += piece_tiles) {
-      pieces_.push_back({matrix, shared_source, matrix->parts.size(), (first + tile) * kTileRows, tile,
-                         std::min(piece_tiles, count - tile)});
+    for (int64_t expert = 0; expert < experts; ++expert) {
+      for (int64_t tile = 0; tile < count; tile += piece_tiles) {
+        pieces_.push_back({matrix, shared_source, matrix->parts.size(), expert, (first + tile) * kTileRows,
+                           expert * count + tile, std::min(piece_tiles, count - tile)});
+      }
     }
-    const Array words = zeroed({(table_bytes + count * tile_bytes) / 4}, DType::kUint32);
-    matrix->parts.push_back({words.node(), {&format, count * kTileRows, padded_columns}});
+    const Array words = zeroed({(table_bytes + experts * count * tile_bytes) / 4}, DType::kUint32);
+    matrix->parts.push_back({words.node(), {.format = &format, .rows = count * kTileRows, .columns = padded_columns, .experts = experts}});
   }
   return Weights(matrix);
 }

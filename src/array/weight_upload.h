@@ -16,7 +16,7 @@ struct PackedMatrix {
     graph::Packing packing;
   };
   int64_t rows, columns;
-  std::vector<Part> parts;
+  std::vector<Part> parts;  ///< Of experts, each has the same rows of every one.
 };
 
 /// Gives a row in GGUF's layout, in `scratch` if need be. Called from several threads.
@@ -24,8 +24,10 @@ using RowSource = std::function<std::span<const std::byte>(int64_t row, std::vec
 
 class WeightUpload {
  public:
-  /// Allocates the matrix. It may be used once finish() has returned.
-  [[nodiscard]] Weights add(const WeightFormat& format, int64_t rows, int64_t columns, RowSource source);
+  /// Allocates the matrix. It may be used once finish() has returned. The rows of experts are numbered on from one to
+  /// the next.
+  [[nodiscard]] Weights add(const WeightFormat& format, int64_t rows, int64_t columns, RowSource source,
+                            int64_t experts = 1);
 
   void finish();
 
@@ -34,6 +36,7 @@ class WeightUpload {
     std::shared_ptr<PackedMatrix> matrix;
     std::shared_ptr<RowSource> source;
     size_t part;
+    int64_t expert;
     int64_t first_row;          // In the matrix.
     int64_t first_tile, tiles;  // In the part.
     float largest = 0;          // Magnitude, of formats that can pass f16's range.

@@ -14,9 +14,15 @@ using namespace graph;
 
 constexpr size_t kMostSegments = 4;
 
+/// Whether two matmuls divide the rows of their x among workgroups in the same way.
+bool same_groups(const Node* a, const Node* b) {
+  if (a->inputs.size() != b->inputs.size()) return a->shape[0] == 1 && b->shape[0] == 1;
+  return a->as<Matmul>().routing != Matmul::Routing::kGrouped || a->input(2) == b->input(2);
+}
+
 bool same_x(const Node* a, const Node* b) {
   return under_reshapes(a->input(0)) == under_reshapes(b->input(0)) && a->input(0)->shape == b->input(0)->shape &&
-         a->as<Matmul>().method == b->as<Matmul>().method;
+         a->as<Matmul>().method == b->as<Matmul>().method && same_groups(a, b);
 }
 
 /// One try at a graph's kernels. It either succeeds, or finds more nodes that need buffers.

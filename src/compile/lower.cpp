@@ -2,6 +2,7 @@
 
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "graph/views.h"
 #include "kernels/variants.h"
@@ -73,9 +74,34 @@ class Lowering {
 
   NodePtr matmul(const Node& node, std::vector<NodePtr> inputs) {
     Matmul op = node.as<Matmul>();
-    op.method = kernels::matmul_method(node.shape[0], op.packing);
+    if (op.routing == Matmul::Routing::kNone) {
+      op.method = kernels::matmul_method(node.shape[0], op.packing);
+    } else {
+      op = kernels::choose_routed_matmul(op, node.shape[0], inputs[2]->shape[1]);
+    }
     inputs[0] = convert(inputs[0], op.method == Matmul::Method::kMatrices ? DType::kFloat16 : DType::kFloat32);
-    return make_node(op, node.dtype, node.shape, std::move(inputs));
+    return op.group_rows > 0 ? grouped(op, inputs) : make_node(op, node.dtype, node.shape, std::move(inputs));
+  }
+
+  /// Sorts the routes by expert, once for all the matmuls that follow them.
+  NodePtr grouped(Matmul op, const std::vector<NodePtr>& inputs) {
+    const NodePtr& routes = inputs[2];
+    const int64_t rows = routes->shape[0], chosen = routes->shape[1], columns = op.packing.rows;
+    const int64_t experts = op.packing.experts, count = routes->size();
+    NodePtr& table = tables_[{routes.get(), experts, op.group_rows}];
+    if (!table) {
+      const int64_t groups = (count + std::min(experts, count) * (op.group_rows - 1)) / op.group_rows;
+      table = make_node(Routine{"group_routes", 1, {count, groups, op.group_rows}, experts}, DType::kInt32,
+                        {4 * groups + count}, {routes});
+    }
+    const bool summed = std::exchange(op.routing, Matmul::Routing::kGrouped) == Matmul::Routing::kSummed;
+    const NodePtr x = reshape(inputs[0], {summed ? count : rows, op.packing.columns});
+    const NodePtr each =
+        reshape(make_node(op, DType::kFloat32, {count, columns}, {x, inputs[1], table}), {rows, chosen * columns});
+    if (!summed) return each;
+    NodePtr sum = slice(each, 1, 0, columns);
+    for (int64_t i = 1; i < chosen; ++i) sum = map(Map::kAdd, {sum, slice(each, 1, i * columns, columns)});
+    return sum;
   }
 
   NodePtr attention(const Node& node, std::vector<NodePtr> inputs) {
@@ -89,6 +115,7 @@ class Lowering {
 
   std::unordered_map<const Node*, NodePtr> lowered_;
   std::map<std::pair<const Node*, DType>, NodePtr> converted_;
+  std::map<std::tuple<const Node*, int64_t, int64_t>, NodePtr> tables_;
 };
 
 }  // namespace

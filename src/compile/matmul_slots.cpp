@@ -26,8 +26,8 @@ std::pair<const Node*, const Node*> split_row_factor(const Fusion& fusion, const
   return {x, nullptr};
 }
 
-void fill_matvec_load(KernelBuilder& kernel, const Node* x) {
-  RowReductions reductions{x->shape[0], x->shape[1], x->shape[0]};
+void fill_matvec_load(KernelBuilder& kernel, const Node* x, int64_t own_rows) {
+  RowReductions reductions{x->shape[0], x->shape[1], own_rows};
   const Index row_start = reductions.row() * reductions.length;
   const auto [varying, factor] = split_row_factor(kernel.fusion, under_reshapes(x), reductions.rows, reductions.length);
 
@@ -43,14 +43,49 @@ void fill_matvec_load(KernelBuilder& kernel, const Node* x) {
   if (!kernel.misfits.empty()) kernel.misfits = {x};
 }
 
+/// Defines a function that gives the elements of a matmul's routes, or of their table.
+void define_routes(KernelBuilder& kernel, std::string_view name, const Node* matmul) {
+  Slot slot(kernel);
+  const std::string value = slot.value(matmul->input(2), Index::variable("i", matmul->input(2)->size()));
+  kernel.define(fmt::format("fn {}(i: u32) -> u32 {{\n{}return u32({});\n}}\n", name, slot.code(), value));
+}
+
+/// The problem without its segments. With experts, a workgroup takes one row or one group of the table.
+kernels::MatmulProblem problem_of(const Node* matmul) {
+  const auto& op = matmul->as<Matmul>();
+  const int64_t rows = matmul->shape[0];
+  if (op.routing == Matmul::Routing::kGrouped)
+    return {.method = op.method, .rows = op.group_rows, .groups = (matmul->input(2)->size() - rows) / 4};
+  if (op.routing == Matmul::Routing::kNone || rows == 1) return {op.method, rows};
+  return {.method = op.method, .rows = 1, .groups = rows};
+}
+
+kernels::Values weights_of(KernelBuilder& kernel, const Node* matmul, const std::string& name) {
+  const auto& op = matmul->as<Matmul>();
+  kernels::Values values = kernels::weight_values(op.packing, name, kernel.read_raw(matmul->input(1)));
+  if (op.routing == Matmul::Routing::kEach || op.routing == Matmul::Routing::kSummed) {
+    define_routes(kernel, name + "_route", matmul);
+    values.texts.insert({{"chosen", matmul->input(2)->shape[1]},
+                         {"summed", op.routing == Matmul::Routing::kSummed},
+                         {"expert_rows", op.packing.rows},
+                         {"expert_units", op.packing.columns / kernels::kUnitWeights}});
+  }
+  return values;
+}
+
 }  // namespace
 
 Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
   const Node* lead = segments[0].matmuls[0];
   const Node* x = lead->input(0);
-  kernels::MatmulProblem problem{lead->as<Matmul>().method, x->shape[0]};
+  kernels::MatmulProblem problem = problem_of(lead);
+  if (problem.groups > 0) kernel.values.texts["groups"] = problem.groups;
+  if (lead->as<Matmul>().routing == Matmul::Routing::kGrouped) {
+    define_routes(kernel, "group_table", lead);
+    kernel.values.texts.insert({{"grouped", true}, {"routes_a_row", lead->shape[0] / x->shape[0]}});
+  }
   if (problem.method == Matmul::Method::kMatvec) {
-    fill_matvec_load(kernel, x);
+    fill_matvec_load(kernel, x, problem.rows);
   } else {
     kernel.values.texts["x"] = problem.method == Matmul::Method::kMatrices ? kernel.read_raw(x) : kernel.read(x);
   }
@@ -61,20 +96,19 @@ Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
     kernels::Values segment{{{"s", number}, {"columns", columns}, {"paired", matmuls.size() == 2}}};
     std::vector<Packing>& packings = problem.segments.emplace_back();
     for (const Node* matmul : matmuls) {
-      const Packing& packing = matmul->as<Matmul>().packing;
       const std::string name = fmt::format("weights{}{}", number, "ab"[packings.size()]);
-      segment.lists["weights"].push_back(kernels::weight_values(packing, name, kernel.read_raw(matmul->input(1))));
+      segment.lists["weights"].push_back(weights_of(kernel, matmul, name));
       segment.lists["weights"].back().texts["p"] = packings.size();
-      packings.push_back(packing);
+      packings.push_back({matmul->as<Matmul>().packing.format, columns, x->shape[1]});
     }
     const Products products{matmuls,
-                            Index::variable("row", problem.rows) * columns + Index::variable("quad", columns / 4) * 4};
+                            Index::variable("row", lead->shape[0]) * columns + Index::variable("quad", columns / 4) * 4};
     Slot store(kernel, nullptr, &products);
     store.store(root, products.first, 4);
     segment.texts.insert({{"store_loads", store.loads()}, {"store", store.rest()}});
     kernel.values.lists["segments"].push_back(std::move(segment));
   }
-  return {kernels::matmul_variants(problem), problem.rows};
+  return {kernels::matmul_variants(problem), problem.rows * std::max<int64_t>(problem.groups, 1)};
 }
 
 }  // namespace weft::compile

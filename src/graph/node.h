@@ -120,6 +120,7 @@ struct Packing {
   int64_t rows;
   int64_t columns;
   bool fits_f16 = true;  ///< Rounding the weights to f16 keeps their size.
+  int64_t experts = 1;   ///< Matrices of this shape, one after another.
 };
 
 /// Input: packed weights. Gives them as f32 [rows, columns].
@@ -128,10 +129,21 @@ struct Decode {
 };
 
 /// Inputs: x [m, columns] and packed weights. Gives x times their transpose, as f32 [m, rows].
+/// With routing, a third input [m, chosen] names the experts that each row of x goes through.
 struct Matmul {
   enum class Method : uint8_t { kMatvec, kTiles, kMatrices };
+  enum class Routing : uint8_t {
+    kNone,
+    kEach,    ///< The result is [m, chosen * rows]: each expert's product.
+    kSummed,  ///< x is [m, chosen * columns], a part for each expert, and their products are added.
+    /// What the compiler makes of both, for many rows. The third input is the table of wgsl/group_routes.wgsl, and the
+    /// result has a row for each route. Neighbouring routes share a row of x, if it has fewer.
+    kGrouped,
+  };
   Packing packing;
-  Method method = Method::kMatvec;  ///< Chosen by the compiler.
+  Routing routing = Routing::kNone;
+  Method method = Method::kMatvec;  ///< This and the next are chosen by the compiler.
+  int64_t group_rows = 0;
 };
 
 /// Inputs: queries [rows, heads, dim]; f16 keys and values [slots, kv_heads, dim]; each row's position [rows]; and page

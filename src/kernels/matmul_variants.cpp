@@ -15,14 +15,14 @@ using Method = graph::Matmul::Method;
 
 /// What the tilings depend on.
 struct Sizes {
-  int64_t rows, units;
+  int64_t rows, groups, units;
   int64_t most_weights = 0;  // In one segment.
   int64_t unit_bytes = 0;    // That a segment reads for one unit of one column, at most.
   bool quantized = true;
   std::vector<int64_t> columns;
 
   explicit Sizes(const MatmulProblem& problem)
-      : rows(problem.rows), units(problem.segments[0][0].columns / kUnitWeights) {
+      : rows(problem.rows), groups(problem.groups), units(problem.segments[0][0].columns / kUnitWeights) {
     for (const auto& segment : problem.segments) {
       int64_t bytes = 0;
       for (const graph::Packing& packing : segment) {
@@ -36,10 +36,12 @@ struct Sizes {
   }
 
   [[nodiscard]] int64_t workgroups(int64_t tile_rows, int64_t tile_columns) const {
-    int64_t groups = 0;
-    for (const int64_t count : columns) groups += ceil_div(count, tile_columns);
-    return groups * ceil_div(rows, tile_rows);
+    int64_t across = 0;
+    for (const int64_t count : columns) across += ceil_div(count, tile_columns);
+    return across * (groups > 0 ? groups : ceil_div(rows, tile_rows));
   }
+
+  [[nodiscard]] bool allow(int64_t tile_rows) const { return groups == 0 || tile_rows == rows; }
 };
 
 double ratio(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
@@ -126,6 +128,7 @@ void add_matrix_tiling(const Sizes& sizes, const MatrixTiling& tiling, std::vect
   const int64_t rows = tiling.grid_rows * tiling.row_tiles * side;
   const int64_t columns = tiling.grid_columns * column_tiles * side;
   if (column_tiles == 0 || threads > caps.max_threads || rows >= 2 * std::max(sizes.rows, side)) return;
+  if (!sizes.allow(rows)) return;
   if (sizes.units * kUnitWeights % (tiling.depth * batch) != 0 || tiling.depth > 8 * threads ||
       tiling.depth < tiling.grid_depth * side)
     return;
@@ -205,6 +208,7 @@ void list_plain_tilings(const Sizes& sizes, std::vector<Variant>& list) {
         const int64_t columns = grid_columns * 4 * quads / sizes.most_weights;
         const int64_t staged_rows = rows + columns * sizes.most_weights;
         if (rows * 8 % threads != 0 || columns > threads || staged_rows * 128 > caps.max_workgroup_bytes) continue;
+        if (!sizes.allow(rows)) continue;
         const int64_t workgroups = sizes.workgroups(rows, columns);
         const double loads = static_cast<double>(own_rows + 4 * quads) / static_cast<double>(own_rows * quads);
         const double cost =
@@ -232,13 +236,25 @@ Method matmul_method(int64_t rows, const graph::Packing& packing) {
   return matrices ? Method::kMatrices : Method::kTiles;
 }
 
+graph::Matmul choose_routed_matmul(graph::Matmul op, int64_t rows, int64_t chosen) {
+  // Until most experts have several rows, grouping saves few reads of weights.
+  op.method = rows * chosen <= op.packing.experts ? Method::kMatvec : matmul_method(rows, op.packing);
+  if (op.method == Method::kMatvec) return op;
+  // One group should hold the rows of a typical expert.
+  const int64_t most = op.method == Method::kMatrices ? 8 * gpu::capabilities().matrix_size : 64;
+  op.group_rows = std::clamp<int64_t>(ceil_pow2(ceil_div(5 * rows * chosen, 4 * op.packing.experts)), 16, most);
+  return op;
+}
+
 VariantsPtr matmul_variants(const MatmulProblem& problem) {
   constexpr std::array kNames{"matvec", "matmul_tiles", "matmul_matrices"};
   std::string name = fmt::format("{} {}x{}", kNames.at(static_cast<size_t>(problem.method)), problem.rows,
                                  problem.segments[0][0].columns);
+  if (problem.groups > 0) name += fmt::format(" groups:{}", problem.groups);
+  const int64_t rows = problem.rows * std::max<int64_t>(problem.groups, 1);
   double operations = 0;
   for (const auto& segment : problem.segments) {
-    operations += 2.0 * problem.rows * segment.size() * segment[0].rows * segment[0].columns;
+    operations += 2.0 * rows * segment.size() * segment[0].rows * segment[0].columns;
     name += fmt::format(" {}", segment[0].rows);
     for (const graph::Packing& packing : segment) name += fmt::format(":{}", packing.format->name);
   }

@@ -29,9 +29,13 @@ struct MatmulProblem {
   graph::Matmul::Method method;
   int64_t rows;
   std::vector<std::vector<graph::Packing>> segments;
+  /// With experts: how many groups of `rows` rows there are, each with weights of its own. A workgroup takes all of one.
+  int64_t groups = 0;
 };
 
 [[nodiscard]] graph::Matmul::Method matmul_method(int64_t rows, const graph::Packing& packing);
+/// A routed matmul of `rows` rows with `chosen` routes each, with its method and any size of its groups chosen.
+[[nodiscard]] graph::Matmul choose_routed_matmul(graph::Matmul op, int64_t rows, int64_t chosen);
 [[nodiscard]] VariantsPtr matmul_variants(const MatmulProblem& problem);
 
 /// Up to this many keys latency rules attention. Past it, bandwidth does.

@@ -22,10 +22,18 @@ const RESULT_PITCH = ROW_QUADS;
 var<workgroup> staged: array<vec4h, (ROWS + COLUMNS * ${most_weights}u) * PITCH>;
 var<workgroup> results: array<vec4f, GRID.x * GRID.y * GRID.z * ROUND_QUADS * ${most_weights}u>;
 
+#if grouped
+var<private> x_starts: array<u32, $x_loads>;
+#end
+
 fn fetch_x(first_row: u32, i: u32, step: u32) -> vec4u {
+#if grouped
+  return $x[x_starts[i] + step * X_LANES];
+#else
   let row = first_row + thread / X_LANES % ROWS;
   let skipped = select(min(row + i * X_ROWS, parameters.size - 1u) - row, i * X_ROWS, $whole_tiles != 0);
   return $x[row * ${units}u * 4u + thread % X_LANES + step * X_LANES + skipped * ${units}u * 4u];
+#end
 }
 
 #each segments
@@ -36,11 +44,16 @@ fn fetch_x(first_row: u32, i: u32, step: u32) -> vec4u {
 fn segment_$s(first_column: u32, first_row: u32) {
   let place = vec3u(subgroup % GRID.x, subgroup / GRID.x % GRID.y, subgroup / (GRID.x * GRID.y));
   let x_place = thread / X_LANES * PITCH + thread % X_LANES * 2u;
+  #if grouped
+    #for i x_loads
+  x_starts[$i] = x_row(thread / X_LANES + ${i}u * X_ROWS) * ${units}u * 4u + thread % X_LANES;
+    #end
+  #end
   #each weights
     #for i weight_loads
   // A second weight starts where the first ends, in case there are threads to spare.
   let ${w}_item$i = (thread + ${p}u * WEIGHT_UNITS) % THREADS + ${i}u * THREADS;
-  let ${w}_column$i = min(first_column + ${w}_item$i % COLUMNS, ${columns}u - 1u);
+  let ${w}_column$i = weight_row(first_column + ${w}_item$i % COLUMNS, ${columns}u);
   let ${w}_loads$i = WEIGHT_UNITS % THREADS == 0u || ${w}_item$i < WEIGHT_UNITS;
       #for a batch
   var ${w}_fetched${a}_$i: ${w}_Unit;
@@ -131,10 +144,10 @@ fn segment_$s(first_column: u32, first_row: u32) {
       let owner = item / ROUND_QUADS;
       let own_row = first_row + (owner % GRID.x * ${row_tiles}u + pass_index / ROUNDS_A_ROW) * T + item / ROW_QUADS % T;
       let own_quad = (first_column + (owner / GRID.x * ${column_tiles}u + pass_index % ROUNDS_A_ROW * ROUND) * T) / 4u + item % ROW_QUADS;
-      let row = min(own_row, parameters.size - 1u);
+      let row = result_row(own_row);
       let quad = min(own_quad, ${columns}u / 4u - 1u);
       $store_loads
-      if (item < QUADS && own_row == row && own_quad == quad) {
+      if (item < QUADS && has_row(own_row) && own_quad == quad) {
     #each weights
         var product$p = vec4f();
         for (var z = 0u; z < GRID.z; z++) { product$p += results[${p}u * SUBGROUPS * ROUND_QUADS + z * QUADS + item]; }
@@ -149,9 +162,4 @@ fn segment_$s(first_column: u32, first_row: u32) {
 #end
 
 #include parts/segments
-
-// Neighbouring workgroups share their weights, which then come from the cache.
-fn run(group: u32) {
-  let row_groups = (parameters.size + ROWS - 1u) / ROWS;
-  run_segment(group / row_groups, group % row_groups * ROWS);
-}
+#include parts/tile_rows

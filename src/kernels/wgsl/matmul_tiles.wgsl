@@ -15,7 +15,7 @@ var<workgroup> weight_quads: array<vec4f, 8u * COLUMNS * ${most_weights}u>;
 fn x_place(row: u32, quad: u32) -> u32 { return quad * ROWS + (row ^ quad); }
 
 fn fetch_x(first_row: u32, item: u32, unit: u32) -> vec4f {
-  return $x[(min(first_row + item / 8u, parameters.size - 1u) * UNITS + unit) * 8u + item % 8u];
+  return $x[(x_row(first_row + item / 8u) * UNITS + unit) * 8u + item % 8u];
 }
 
 #each segments
@@ -23,8 +23,9 @@ fn fetch_x(first_row: u32, item: u32, unit: u32) -> vec4f {
     #include parts/weights
   #end
 
-fn store_$s(row: u32, quad: u32, product0: vec4f, product1: vec4f) {
-  if (row >= parameters.size || quad >= ${columns}u / 4u) { return; }
+fn store_$s(own_row: u32, quad: u32, product0: vec4f, product1: vec4f) {
+  if (!has_row(own_row) || quad >= ${columns}u / 4u) { return; }
+  let row = result_row(own_row);
   $store_loads
   $store
 }
@@ -36,7 +37,7 @@ fn segment_$s(first_column: u32, first_row: u32) {
   #end
   #each weights
   let ${w}_item = (thread + ${p}u * COLUMNS) % THREADS;
-  let ${w}_column = min(first_column + ${w}_item, ${columns}u - 1u);
+  let ${w}_column = weight_row(first_column + ${w}_item, ${columns}u);
   var ${w}_unit: ${w}_Unit;
   if (${w}_item < COLUMNS) { ${w}_unit = ${w}_fetch(${w}_column, 0u); }
     #for i own_rows
@@ -106,8 +107,4 @@ fn segment_$s(first_column: u32, first_row: u32) {
 #end
 
 #include parts/segments
-
-fn run(group: u32) {
-  let row_groups = (parameters.size + ROWS - 1u) / ROWS;
-  run_segment(group / row_groups, group % row_groups * ROWS);
-}
+#include parts/tile_rows

@@ -3,6 +3,8 @@
 //
 // The workgroup runs the load slot once, into workgroup memory. A thread then follows one row of weights (a column of
 // the result) through every SLICES-th unit, and the slices are added before the store slot.
+//
+// Rows that go through experts each have workgroups of their own, to which the chosen experts look like one matrix.
 const ROWS = ${rows}u;
 const UNITS = ${units}u;
 const SLICES = ${slices}u;
@@ -12,6 +14,12 @@ const COLUMNS = THREADS / SLICES;
 const FOLD = ${fold}u;  // Slices that a subgroup adds by itself.
 const TEAM = THREADS;
 #include parts/row_reductions
+
+#if groups
+var<private> x_start: u32;
+#else
+const x_start = 0u;
+#end
 
 var<workgroup> partial_sums: array<f32, THREADS / FOLD * ROWS * ${most_weights}u>;
 
@@ -33,7 +41,7 @@ fn stage(row: u32, first_unit: u32) {
     var x$b: array<vec4f, $own_quads>;
     if (active$b) {
     #for i own_quads
-      x$b[$i] = load(row, first_unit * 8u + min(half$b, halves - 1u) * 4u + thread % SHARERS + ${i}u);
+      x$b[$i] = load(x_start + row, first_unit * 8u + min(half$b, halves - 1u) * 4u + thread % SHARERS + ${i}u);
     #end
     }
   #end
@@ -81,7 +89,7 @@ var<workgroup> x_quads: array<vec4f, ROWS * 8u * PITCH>;
 
 fn stage(row: u32, first_unit: u32) {
   for (var quad = thread; quad < min(CHUNK, UNITS - first_unit) * 8u; quad += THREADS) {
-    x_quads[(row * 8u + quad % 8u) * PITCH + quad / 8u] = load(row, first_unit * 8u + quad);
+    x_quads[(row * 8u + quad % 8u) * PITCH + quad / 8u] = load(x_start + row, first_unit * 8u + quad);
   }
 }
 #end
@@ -95,6 +103,20 @@ fn bounded(unit: u32) -> u32 { return select(min(unit, UNITS - 1u), unit, WHOLE_
 #each segments
   #each weights
     #include parts/weights
+
+fn ${w}_next(column: u32, unit: u32) -> ${w}_Unit {
+    #if !chosen
+  return ${w}_fetch(column, unit);
+    #else
+      #if summed
+  let expert = ${w}_route(x_start * ${chosen}u + unit / ${expert_units}u);
+  return ${w}_fetch(expert * ${expert_rows}u + column, unit % ${expert_units}u);
+      #else
+  let expert = ${w}_route(x_start * ${chosen}u + column / ${expert_rows}u);
+  return ${w}_fetch(expert * ${expert_rows}u + column % ${expert_rows}u, unit);
+      #end
+    #end
+}
 
 fn ${w}_dot(unit: ${w}_Unit, row: u32, staged: u32) -> f32 {
     #if integer_dots
@@ -125,7 +147,7 @@ fn segment_$s(first_column: u32, first_row: u32) {
   let column = min(first_column + own_column, ${columns}u - 1u);
   #each weights
     #for u unroll
-  var ${w}_$u = ${w}_fetch(column, bounded(unit_in_step(slice, ${u}u)));
+  var ${w}_$u = ${w}_next(column, bounded(unit_in_step(slice, ${u}u)));
     #end
     #for r rows
   var ${w}_sum$r = 0.0;
@@ -134,13 +156,14 @@ fn segment_$s(first_column: u32, first_row: u32) {
 
   // The quad that this thread will store, if any, and what the store slot can load without the result.
   let own_quad = thread % (COLUMNS / 4u);
-  let row = min(thread / (COLUMNS / 4u), ROWS - 1u);
+  let own_row = min(thread / (COLUMNS / 4u), ROWS - 1u);
+  let row = x_start + own_row;
   let quad = min(first_column / 4u + own_quad, ${columns}u / 4u - 1u);
   $store_loads
 
   #if load_needs_reductions
     #for r rows
-  reduce_row(${r}u, ${r}u);
+  reduce_row(x_start + ${r}u, ${r}u);
     #end
   #end
   for (var chunk = 0u; chunk < UNITS; chunk += CHUNK) {
@@ -150,7 +173,7 @@ fn segment_$s(first_column: u32, first_row: u32) {
   #end
   #if !load_needs_reductions
     #for r rows
-    if (chunk == 0u) { reduce_row(${r}u, ${r}u); }
+    if (chunk == 0u) { reduce_row(x_start + ${r}u, ${r}u); }
     #end
   #end
     workgroupBarrier();
@@ -167,7 +190,7 @@ fn segment_$s(first_column: u32, first_row: u32) {
       #end
         }
       #if !neighbours
-        if (more) { ${w}_$u = ${w}_fetch(column, bounded(next + unit_in_step(slice, ${u}u))); }
+        if (more) { ${w}_$u = ${w}_next(column, bounded(next + unit_in_step(slice, ${u}u))); }
       #end
     #end
       }
@@ -176,7 +199,7 @@ fn segment_$s(first_column: u32, first_row: u32) {
       if (more) {
     #each weights
       #for u unroll
-        ${w}_$u = ${w}_fetch(column, bounded(next + unit_in_step(slice, ${u}u)));
+        ${w}_$u = ${w}_next(column, bounded(next + unit_in_step(slice, ${u}u)));
       #end
     #end
       }
@@ -188,7 +211,7 @@ fn segment_$s(first_column: u32, first_row: u32) {
   #each weights
     #for r rows
   {
-    var sum = ${w}_sum$r * row_factor(${r}u);
+    var sum = ${w}_sum$r * row_factor(x_start + ${r}u);
       #if subgroup_min
     for (var step = 8u; step < 8u * FOLD; step *= 2u) { sum += subgroupShuffleXor(sum, step); }
       #end
@@ -201,7 +224,7 @@ fn segment_$s(first_column: u32, first_row: u32) {
   #each weights
   var product$p = vec4f();
   for (var part = 0u; part < PARTS; part++) {
-    let at = ((${p}u * ROWS + row) * PARTS + part) * COLUMNS + own_quad * 4u;
+    let at = ((${p}u * ROWS + own_row) * PARTS + part) * COLUMNS + own_quad * 4u;
     product$p += vec4f(partial_sums[at], partial_sums[at + 1u], partial_sums[at + 2u], partial_sums[at + 3u]);
   }
   #end
@@ -211,4 +234,11 @@ fn segment_$s(first_column: u32, first_row: u32) {
 
 #include parts/segments
 
-fn run(group: u32) { run_segment(group, 0u); }
+fn run(group: u32) {
+#if groups
+  x_start = group % ${groups}u;
+  run_segment(group / ${groups}u, 0u);
+#else
+  run_segment(group, 0u);
+#end
+}
