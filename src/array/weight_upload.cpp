@@ -51,7 +51,8 @@ float largest_of(const WeightFormat& format, std::span<const std::byte> row) {
 
 }  // namespace
 
-Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t columns, RowSource source, int64_t experts) {
+Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t columns, RowSource source,
+                          int64_t experts) {
   if (rows < 1 || columns < 1 || columns % format.block_weights != 0) {
     fail<ShapeError>("a {} matrix cannot have {} rows of {} weights", format.name, rows, columns);
   }
@@ -74,7 +75,8 @@ Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t colu
       }
     }
     const Array words = zeroed({(table_bytes + experts * count * tile_bytes) / 4}, DType::kUint32);
-    matrix->parts.push_back({words.node(), {.format = &format, .rows = count * kTileRows, .columns = padded_columns, .experts = experts}});
+    matrix->parts.push_back(
+        {words.node(), {.format = &format, .rows = count * kTileRows, .columns = padded_columns, .experts = experts}});
   }
   return Weights(matrix);
 }
@@ -96,7 +98,8 @@ void WeightUpload::send(Piece& piece) {
     if (count > 0) tiles.resize(count * tile_bytes);
     for (int64_t i = 0; i < count * kTileRows; ++i) {
       std::span<const std::byte> row;
-      if (first_row + i < piece.matrix->rows) row = (*piece.source)(first_row + i, scratch);
+      if (first_row + i < piece.matrix->rows)
+        row = (*piece.source)(piece.expert * piece.matrix->rows + first_row + i, scratch);
       if (row.size() < row_bytes) {
         padded.assign(row.begin(), row.end());
         padded.resize(row_bytes);

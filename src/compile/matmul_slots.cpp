@@ -101,8 +101,8 @@ Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
       segment.lists["weights"].back().texts["p"] = packings.size();
       packings.push_back({matmul->as<Matmul>().packing.format, columns, x->shape[1]});
     }
-    const Products products{matmuls,
-                            Index::variable("row", lead->shape[0]) * columns + Index::variable("quad", columns / 4) * 4};
+    const Products products{
+        matmuls, Index::variable("row", lead->shape[0]) * columns + Index::variable("quad", columns / 4) * 4};
     Slot store(kernel, nullptr, &products);
     store.store(root, products.first, 4);
     segment.texts.insert({{"store_loads", store.loads()}, {"store", store.rest()}});

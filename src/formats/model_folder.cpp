@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/bitsandbytes.h"
+#include "formats/expert_stacks.h"
 #include "formats/file_checks.h"
 #include "formats/folder_config.h"
 #include "formats/json_text.h"
@@ -49,8 +50,11 @@ bool is_derived_buffer(std::string_view name) {
   return ends_with_any(name, {".attn.bias", ".attn.masked_bias", ".rotary_emb.inv_freq"});
 }
 
-bool is_for_images(std::string_view name) {
-  return name.starts_with("vision_tower.") || name.starts_with("multi_modal_projector.");
+// The parts for images and sound, and Qwen3.5's block that predicts further tokens.
+bool is_beside_text_model(std::string_view name) {
+  constexpr std::string_view kParts[] = {"vision_tower", "multi_modal_projector", "visual",          "audio_tower",
+                                         "embed_vision", "embed_audio",           "vision_embedder", "mtp"};
+  return std::ranges::count(kParts, name.substr(0, name.find('.'))) > 0;
 }
 
 bool is_stored_transposed(std::string_view name, const json& config) {
@@ -82,7 +86,7 @@ void add_tensors(Checkpoint& checkpoint, const fs::path& path) {
   checkpoint.mappings.insert(checkpoint.mappings.end(), shard.mappings.begin(), shard.mappings.end());
   for (auto& [stored_name, tensor] : shard.tensors) {
     const std::string name = with_current_suffix(without_wrapper_prefix(stored_name));
-    if (is_derived_buffer(stored_name) || is_for_images(name)) continue;
+    if (is_derived_buffer(stored_name) || is_beside_text_model(name)) continue;
     tensor.transposed = tensor.shape.size() == 2 && is_stored_transposed(name, checkpoint.config);
     if (tensor.transposed && tensor.read_row) make_contiguous(tensor, checkpoint);
     if (!checkpoint.tensors.emplace(name, std::move(tensor)).second) {
@@ -141,7 +145,10 @@ Checkpoint read_model_folder(const fs::path& folder, const std::string& weights_
     checkpoint.generation_config = read_json_object(folder / kGenerationConfigFile);
   }
   for (const std::string& file : weight_files(folder, weights_file)) add_tensors(checkpoint, folder / file);
-  blaming(folder, [&] { unpack_bitsandbytes(checkpoint.tensors); });
+  blaming(folder, [&] {
+    unpack_bitsandbytes(checkpoint.tensors);
+    stack_experts(checkpoint.tensors);
+  });
   return checkpoint;
 }
 

@@ -32,12 +32,21 @@ bool is_sensitive(int64_t layer, int64_t layers) {
   return layer < layers / 8 || layer >= 7 * layers / 8 || (layer - layers / 8) % 3 == 2;
 }
 
+/// Routers, convolutions and small tables.
+bool stays_exact(std::string_view tensor) {
+  constexpr std::string_view kRoles[] = {"position_embd", "token_types", ".ffn_gate_inp", ".ssm_conv1d",
+                                         ".shortconv.conv"};
+  return std::ranges::any_of(kRoles, [&](std::string_view role) { return tensor.find(role) != std::string::npos; });
+}
+
 std::string_view wanted_format(const QuantizationMix& mix, const std::string& tensor, const Checkpoint& model) {
   const bool makes_logits = tensor == (model.tensors.contains("output.weight") ? "output.weight" : "token_embd.weight");
-  if (makes_logits && weight_format(mix.format).quantized() && mix.format != "q8_0") return "q6_k";
+  const bool like_embedding =
+      makes_logits || (tensor == "per_layer_token_embd.weight" && !model.tensors.contains("output.weight"));
+  if (like_embedding && weight_format(mix.format).quantized() && mix.format != "q8_0") return "q6_k";
 
   const bool values = tensor.ends_with(".attn_v.weight") || tensor.ends_with(".attn_qkv.weight");
-  if (!values && !tensor.ends_with(".ffn_down.weight")) return mix.format;
+  if (!values && tensor.find(".ffn_down") == std::string::npos) return mix.format;
   int64_t layers = 0;
   for (const auto& [name, other] : model.tensors) layers = std::max(layers, layer_of(name) + 1);
   const int64_t layer = layer_of(tensor);
@@ -50,10 +59,11 @@ std::string_view wanted_format(const QuantizationMix& mix, const std::string& te
 
 const WeightFormat& QuantizationMix::format_of(const std::string& tensor, const Checkpoint& model) const {
   const StoredTensor& stored = model.tensors.at(tensor);
-  if (stored.shape.size() == 1 || tensor == "position_embd.weight") return weight_format("f32");
-  if (stored.shape.size() != 2 || !tensor.ends_with(".weight")) return *stored.format;
+  if (stored.shape.size() == 1 || stays_exact(tensor)) return weight_format("f32");
+  if (tensor == "per_layer_model_proj.weight") return *stored.format;
+  if (stored.shape.empty() || !tensor.ends_with(".weight")) return *stored.format;
   const WeightFormat* fitting =
-      format_for_rows(weight_format(wanted_format(*this, tensor, model)), stored.row_major_shape()[1]);
+      format_for_rows(weight_format(wanted_format(*this, tensor, model)), stored.row_major_shape().back());
   return fitting != nullptr ? *fitting : *stored.format;
 }
 

@@ -29,7 +29,8 @@ struct MatmulProblem {
   graph::Matmul::Method method;
   int64_t rows;
   std::vector<std::vector<graph::Packing>> segments;
-  /// With experts: how many groups of `rows` rows there are, each with weights of its own. A workgroup takes all of one.
+  /// With experts: how many groups of `rows` rows there are, each with weights of its own. A workgroup takes all of
+  /// one.
   int64_t groups = 0;
 };
 

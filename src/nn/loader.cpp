@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <weft/device.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -15,35 +16,55 @@ namespace {
 
 using formats::StoredTensor;
 
+/// Files differ in which axes of size 1 they keep. The last axis is always that of the rows.
+Shape without_ones(Shape shape) {
+  if (!shape.empty()) shape.erase(std::remove(shape.begin(), shape.end() - 1, 1), shape.end() - 1);
+  return shape;
+}
+
 const StoredTensor& find(const formats::Checkpoint& checkpoint, const std::string& name, Shape shape) {
   const auto found = checkpoint.tensors.find(name);
   if (found == checkpoint.tensors.end()) fail("the model lacks the tensor {}", name);
   if (found->second.transposed) std::ranges::reverse(shape);
-  if (found->second.shape != shape) {
+  if (without_ones(found->second.shape) != without_ones(shape)) {
     fail("the tensor {} has the shape {}, where the model's settings imply {}", name, found->second.shape, shape);
   }
   return found->second;
 }
 
 const WeightFormat& format_for(const StoredTensor& matrix, const WeightFormat* wanted) {
-  const int64_t columns = matrix.row_major_shape()[1];
+  const int64_t columns = matrix.row_major_shape().back();
   const WeightFormat* format =
       wanted == nullptr || matrix.format->quantized() ? nullptr : format_for_rows(*wanted, columns);
   return format != nullptr ? *format : *matrix.format;
 }
 
 Weights add_matrix(array::WeightUpload& upload, const StoredTensor& tensor, const WeightFormat* quantize,
-                   RowOrder order) {
-  const int64_t rows = order.empty() ? tensor.row_major_shape()[0] : std::ssize(order);
-  const int64_t columns = tensor.row_major_shape()[1];
+                   RowOrder order, int64_t experts = 1) {
+  const int64_t columns = tensor.row_major_shape().back();
+  const int64_t rows =
+      order.empty() ? graph::count_of(tensor.shape) / std::max<int64_t>(columns * experts, 1) : std::ssize(order);
   const WeightFormat& format = format_for(tensor, quantize);
-  return upload.add(format, rows, columns,
-                    [&tensor, &format, order = std::move(order)](int64_t row, std::vector<std::byte>& scratch) {
-                      const auto stored = tensor.row(order.empty() ? row : order[row], scratch);
-                      if (&format == tensor.format) return stored;
-                      convert(*tensor.format, stored, format, scratch);
-                      return std::span<const std::byte>(scratch);
-                    });
+  return upload.add(
+      format, rows, columns,
+      [&tensor, &format, order = std::move(order)](int64_t row, std::vector<std::byte>& scratch) {
+        const auto stored = tensor.row(order.empty() ? row : order[row], scratch);
+        if (&format == tensor.format) return stored;
+        convert(*tensor.format, stored, format, scratch);
+        return std::span<const std::byte>(scratch);
+      },
+      experts);
+}
+
+std::vector<float> floats_of(const StoredTensor& tensor, const std::string& name) {
+  if (tensor.format->quantized())
+    fail("the tensor {} is {}, and only matrices may be quantised", name, tensor.format->name);
+  std::vector<float> values(graph::count_of(tensor.shape));
+  const int64_t length = tensor.shape.back();
+  std::vector<std::byte> scratch;
+  for (int64_t first = 0; first < std::ssize(values); first += length)
+    widen(*tensor.format, tensor.row(first / length, scratch), std::span(values).subspan(first, length));
+  return values;
 }
 
 }  // namespace
@@ -58,7 +79,7 @@ Loader::Loader(const formats::Checkpoint& checkpoint, const LoadChoices& choices
     : settings(checkpoint.config), choices(choices), checkpoint_(checkpoint) {
   uint64_t needed = 0;
   for (const auto& [name, tensor] : checkpoint.tensors) {
-    if (tensor.shape.size() != 2) continue;
+    if (tensor.shape.size() < 2) continue;
     const WeightFormat& format = format_for(tensor, choices.quantize);
     needed += graph::count_of(tensor.shape) / format.block_weights * format.block_bytes;
   }
@@ -72,13 +93,7 @@ Loader::Loader(const formats::Checkpoint& checkpoint, const LoadChoices& choices
 bool Loader::has(const std::string& name) const { return checkpoint_.tensors.contains(name); }
 
 std::vector<float> Loader::floats(const std::string& name, int64_t size) const {
-  const StoredTensor& tensor = find(checkpoint_, name, {size});
-  if (tensor.format->quantized())
-    fail("the tensor {} is {}, and only matrices may be quantised", name, tensor.format->name);
-  std::vector<float> values(size);
-  std::vector<std::byte> scratch;
-  widen(*tensor.format, tensor.row(0, scratch), values);
-  return values;
+  return floats_of(find(checkpoint_, name, {size}), name);
 }
 
 Array Loader::vector(const std::string& name, int64_t size, const RowOrder& order, float offset) const {
@@ -87,6 +102,23 @@ Array Loader::vector(const std::string& name, int64_t size, const RowOrder& orde
   std::vector<float> ordered;
   for (const int64_t index : order) ordered.push_back(values[index]);
   return Array(order.empty() ? values : ordered);
+}
+
+Array Loader::taps(const std::string& name, int64_t channels, int64_t taps, const RowOrder& order) const {
+  const std::vector<float> stored = floats_of(find(checkpoint_, name, {channels, taps}), name);
+  std::vector<float> values(stored.size());
+  for (int64_t i = 0; i < std::ssize(values); ++i)
+    values[i] = stored[(order.empty() ? i % channels : order[i % channels]) * taps + i / channels];
+  return {values, {taps, channels}};
+}
+
+Weights Loader::experts(const std::string& name, int64_t count, int64_t rows, int64_t columns) {
+  return add_matrix(upload_, find(checkpoint_, name, {count, rows, columns}), choices.quantize, {}, count);
+}
+
+Linear Loader::router(const std::string& prefix, int64_t outputs, int64_t inputs) {
+  return {add_matrix(upload_, find(checkpoint_, prefix + ".weight", {outputs, inputs}), nullptr, {}), std::nullopt,
+          low_rank(prefix, outputs, inputs, {})};
 }
 
 Weights Loader::matrix(const std::string& name, int64_t rows, int64_t columns, RowOrder order) {

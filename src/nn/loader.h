@@ -25,7 +25,13 @@ class Loader {
   [[nodiscard]] bool has(const std::string& name) const;
   [[nodiscard]] std::vector<float> floats(const std::string& name, int64_t size) const;
   [[nodiscard]] Array vector(const std::string& name, int64_t size, const RowOrder& order = {}, float offset = 0) const;
+  /// A convolution's weights for each channel, stored as [channels, taps], as [taps, channels].
+  [[nodiscard]] Array taps(const std::string& name, int64_t channels, int64_t taps, const RowOrder& order = {}) const;
   [[nodiscard]] Weights matrix(const std::string& name, int64_t rows, int64_t columns, RowOrder order = {});
+  /// A stack of matrices, for array/experts.h.
+  [[nodiscard]] Weights experts(const std::string& name, int64_t count, int64_t rows, int64_t columns);
+  /// A linear layer that is never quantised, since it makes choices.
+  [[nodiscard]] Linear router(const std::string& prefix, int64_t outputs, int64_t inputs);
   /// `prefix`.weight, with `prefix`.bias and the adapter's part if there are any.
   [[nodiscard]] Linear linear(const std::string& prefix, int64_t outputs, int64_t inputs, const RowOrder& order = {});
   /// The same, where the order depends on the file's settings. Those of an adapter may differ from the model's.

@@ -13,6 +13,11 @@ constexpr double kTurn = 2 * std::numbers::pi;
 
 std::string scaling_kind(const Settings& scaling) { return scaling.text("rope_type", scaling.text("type", "default")); }
 
+/// The frequencies are those of the whole head, but only the first of them are used.
+bool is_proportional(const Settings& settings) {
+  return scaling_kind(settings.group("rope_scaling")) == "proportional";
+}
+
 int64_t original_context(const Settings& settings) {
   return settings.group("rope_scaling")
       .size("original_max_position_embeddings", settings.size("max_position_embeddings"));
@@ -23,9 +28,9 @@ double unscaled_share(const Settings& settings, double frequency, int64_t pair, 
   const Settings scaling = settings.group("rope_scaling");
   const std::string kind = scaling_kind(scaling);
   if (kind == "default" || kind == "longrope") return 1;
-  if (kind == "linear") return 0;
+  if (kind == "linear" || kind == "proportional") return 0;
   if (kind != "llama3" && kind != "yarn")
-    fail("RoPE scaling '{}' is not supported; linear, llama3, longrope and yarn are", kind);
+    fail("RoPE scaling '{}' is not supported; linear, llama3, longrope, proportional and yarn are", kind);
   const auto trained = static_cast<double>(original_context(settings));
   if (kind == "llama3") {
     const double low = scaling.number("low_freq_factor");
@@ -65,6 +70,8 @@ std::vector<float> divisors_of(const Loader& loader, int64_t pairs) {
 }
 
 double scaled(const Settings& settings, double frequency, int64_t pair, int64_t rotated) {
+  const double turning = settings.number("partial_rotary_factor", 1) * static_cast<double>(rotated) / 2;
+  if (is_proportional(settings) && static_cast<double>(pair + 1) > turning) return 0;
   const double factor = settings.group("rope_scaling").number("factor", 1);
   return std::lerp(frequency / factor, frequency, unscaled_share(settings, frequency, pair, rotated));
 }
@@ -93,6 +100,7 @@ Array turns_a_position(const std::vector<double>& frequencies, int64_t dim) {
 }  // namespace
 
 int64_t rotated_size(const Settings& settings, int64_t dim) {
+  if (is_proportional(settings) && dim % 2 == 0) return dim;
   const double share = std::min(settings.number("partial_rotary_factor", 1), 2.0);
   const int64_t rotated = settings.size("rotary_dim", static_cast<int64_t>(static_cast<double>(dim) * share));
   if (rotated > dim || rotated % 2 != 0) fail("RoPE cannot turn {} of a head's {} values", rotated, dim);
@@ -114,7 +122,8 @@ double rope_gain(const Settings& settings) {
 std::vector<float> scaling_divisors(const Settings& settings, int64_t rotated) {
   std::vector<float> divisors;
   for (const double frequency : plain_frequencies(settings.number("rope_theta", 10000), rotated))
-    divisors.push_back(static_cast<float>(frequency / scaled(settings, frequency, std::ssize(divisors), rotated)));
+    divisors.push_back(static_cast<float>(
+        frequency / std::max(scaled(settings, frequency, std::ssize(divisors), rotated), frequency * 1e-30)));
   return divisors;
 }
 
@@ -154,6 +163,11 @@ Array Rope::operator()(const Array& x, const Array& positions) const {
   const Array partners = reshape(flip(reshape(x, {-1, 2}), 1), x.shape());
   const Array rotated = x * cos_within_pi(angles) + partners * sin_within_pi(angles);
   return gains_ ? rotated * *gains_ : rotated;
+}
+
+Array Rope::unpaired(const Array& x) const {
+  const Array halves = permute_dims(reshape(slice(x, 2, 0, rotated_), {-1, rotated_ / 2, 2}), {0, 2, 1});
+  return concat({reshape(halves, {x.shape(0), -1, rotated_}), slice(x, 2, rotated_, dim_)}, 2);
 }
 
 RowOrder Rope::row_order(const Settings& file, int64_t heads, int64_t first) const {

@@ -21,6 +21,9 @@ class Rope {
   /// Their dot products keep. The rows start at `first`.
   [[nodiscard]] RowOrder row_order(const Settings& file, int64_t heads, int64_t first = 0) const;
 
+  /// Undoes that order in heads [rows, heads, dim], for a file that keeps the halves of each pair apart.
+  [[nodiscard]] Array unpaired(const Array& x) const;
+
  private:
   int64_t dim_, rotated_;
   std::optional<Array> gains_;
