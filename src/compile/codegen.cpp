@@ -25,11 +25,17 @@ bool same_x(const Node* a, const Node* b) {
          a->as<Matmul>().method == b->as<Matmul>().method && same_groups(a, b);
 }
 
+/// Whether a program's root has a row of whole quads for each row of the reduction.
+bool fills_rows(const Node* root, const Node* reduction) {
+  const Node* rows = reduction->input(0);
+  return root->known == Known::kAtRun && stepped(root)->size() == rows->size() && rows->shape.back() % 4 == 0;
+}
+
 /// One try at a graph's kernels. It either succeeds, or finds more nodes that need buffers.
 class Attempt {
  public:
   Attempt(std::span<const NodePtr> order, const NodeSet& required, bool merge_siblings) : fusion_(order, required) {
-    std::vector<std::vector<Segment>> groups;  // Each becomes a kernel. A root with no matmul is alone in its own.
+    std::vector<std::vector<Segment>> groups;  // Each becomes a kernel.
     std::unordered_map<const Node*, size_t> groups_needed;
     for (const NodePtr& node : order) {
       size_t needed = 0;
@@ -37,8 +43,11 @@ class Attempt {
       if (fusion_.stored(node.get()) && !node->is<Source>() && stepped(node.get())->size() > 0) {
         Segment segment = segment_of(node.get());
         // A sibling joins an earlier kernel, if all that it reads is ready before that one.
-        size_t place = merge_siblings && !segment.matmuls.empty() ? needed : groups.size();
+        const bool may_join = merge_siblings && (!segment.matmuls.empty() || segment.reduction != nullptr);
+        size_t place = may_join ? needed : groups.size();
         while (place < groups.size() && !can_join(groups[place], segment)) ++place;
+        if (may_join && place == groups.size() && comes_too_late(segment, groups))
+          misfits.push_back(segment.matmuls[0]);
         if (place == groups.size()) groups.emplace_back();
         groups[place].push_back(std::move(segment));
         needed = place + 1;
@@ -57,6 +66,7 @@ class Attempt {
     Segment segment{root};
     if (root->is<Attention, Sample, Routine>() || store_width(root) != 4) return segment;
     for (const Node* heavy : fusion_.heavy_within(root)) {
+      if (heavy->is<Reduce>() && segment.reduction == nullptr && fills_rows(root, heavy)) segment.reduction = heavy;
       if (!heavy->is<Matmul>() || heavy->size() != stepped(root)->size() || segment.matmuls.size() == 2) continue;
       if (segment.matmuls.empty() || same_x(segment.matmuls[0], heavy)) segment.matmuls.push_back(heavy);
     }
@@ -64,13 +74,26 @@ class Attempt {
   }
 
   static bool can_join(const std::vector<Segment>& group, const Segment& segment) {
-    return group.size() < kMostSegments && group[0].matmuls.size() == segment.matmuls.size() &&
-           same_x(group[0].matmuls[0], segment.matmuls[0]);
+    const Segment& first = group[0];
+    if (group.size() == kMostSegments || first.matmuls.size() != segment.matmuls.size()) return false;
+    if (!segment.matmuls.empty()) return same_x(first.matmuls[0], segment.matmuls[0]);
+    return first.reduction != nullptr &&
+           first.reduction->input(0)->shape.back() == segment.reduction->input(0)->shape.back();
+  }
+
+  /// Whether a matvec misses its siblings' kernel only because its store slot waits for more. It then does better to
+  /// join them, and leave the slot's work to the kernel that follows.
+  static bool comes_too_late(const Segment& segment, const std::vector<std::vector<Segment>>& groups) {
+    if (segment.matmuls.size() != 1 || segment.root == segment.matmuls[0]) return false;
+    const Node* matmul = segment.matmuls[0];
+    return matmul->as<Matmul>().method == Matmul::Method::kMatvec && matmul->inputs.size() == 2 &&
+           std::ranges::any_of(groups, [&](const auto& group) { return can_join(group, segment); });
   }
 
   Launch fill(KernelBuilder& kernel, std::span<const Segment> group) const {
     const Node* root = group[0].root;
     if (!group[0].matmuls.empty()) return fill_matmul(kernel, group);
+    if (group.size() > 1) return fill_sibling_rows(kernel, group);
     if (root->is<Attention>()) return fill_attention(kernel, root);
     if (root->is<Sample>()) return fill_sample(kernel, root);
     if (root->is<Routine>()) return fill_routine(kernel, root);

@@ -90,7 +90,7 @@ Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
     kernel.values.texts["x"] = problem.method == Matmul::Method::kMatrices ? kernel.read_raw(x) : kernel.read(x);
   }
 
-  for (const auto& [root, matmuls] : segments) {
+  for (const auto& [root, matmuls, reduction] : segments) {
     const size_t number = problem.segments.size();
     const int64_t columns = matmuls[0]->shape[1];
     kernels::Values segment{{{"s", number}, {"columns", columns}, {"paired", matmuls.size() == 2}}};

@@ -26,11 +26,13 @@ struct Launch {
 struct Segment {
   const graph::Node* root;
   std::vector<const graph::Node*> matmuls;
+  const graph::Node* reduction = nullptr;  ///< Instead, one over each of the root's rows, which are whole quads.
 };
 
 Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments);
 Launch fill_map(KernelBuilder& kernel, const graph::Node* root);
 Launch fill_rows(KernelBuilder& kernel, const graph::Node* root, const graph::Node* reduction);
+Launch fill_sibling_rows(KernelBuilder& kernel, std::span<const Segment> segments);
 Launch fill_routine(KernelBuilder& kernel, const graph::Node* root);
 Launch fill_attention(KernelBuilder& kernel, const graph::Node* root);
 Launch fill_sample(KernelBuilder& kernel, const graph::Node* root);

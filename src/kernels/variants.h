@@ -58,6 +58,7 @@ struct AttentionProblem {
 [[nodiscard]] VariantsPtr map_variants(int64_t steps);
 [[nodiscard]] VariantsPtr row_variants(int64_t rows, int64_t steps);
 [[nodiscard]] VariantsPtr routine_variants(const graph::Routine& routine);
+[[nodiscard]] VariantsPtr sibling_row_variants(std::span<const int64_t> rows, int64_t steps);
 [[nodiscard]] VariantsPtr sample_variants(int64_t rows, int64_t quads);
 
 }  // namespace weft::kernels

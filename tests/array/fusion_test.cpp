@@ -138,6 +138,32 @@ TEST(Fusion, MakesOneKernelOfMapsViewsAndRowReductions) {
   EXPECT_EQ(dispatches_for(reshape(x, {-1})), 0);
 }
 
+TEST(Fusion, NormsOfSiblingsShareAKernelAndSoDoesALateSibling) {
+  constexpr int64_t kWidth = 32, kHead = 8;
+  Random random(2);
+  const array::State x({1, kWidth}, DType::kFloat32);
+  x.write<float>(0, random.normal(kWidth));
+  const auto product = [&](const Array& input, int64_t outputs) {
+    const std::vector<float> weights = random.normal(outputs * input.shape(1));
+    return linear(input, {std::as_bytes(std::span(weights)), weight_format("f32"), outputs, input.shape(1)});
+  };
+  const auto normed = [&](int64_t heads) {
+    const Array y = reshape(product(x.array(), heads * kHead), {heads, kHead});
+    return y * rsqrt(mean(y * y, 1));
+  };
+  const Array queries = normed(3);
+  const std::vector outputs{queries, normed(1), product(reshape(queries, {1, -1}) * product(x.array(), 3 * kHead), 8)};
+  array::Program fused(outputs), unfused(outputs, {.fuse = false});
+  EXPECT_EQ(fused.plan().steps().size(), 3);
+  fused.run();
+  unfused.run();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::vector<float> expected = unfused.output(i).to_vector<float>();
+    expect_within(fused.output(i).to_vector<float>(), {expected.begin(), expected.end()},
+                  std::vector(expected.size(), 1e-4));
+  }
+}
+
 TEST(Fusion, SplitsWhatBindsTooManyBuffers) {
   Array total = full({3}, 0);
   for (int i = 1; i <= 70; ++i) total = total + Array(std::vector<float>(3, static_cast<float>(i)));

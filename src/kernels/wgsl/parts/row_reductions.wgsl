@@ -6,14 +6,5 @@ var<workgroup> team_scratch: array<u32, THREADS>;
 #end
 
 fn reduce_row(row: u32, kept_at: u32) {
-#each reductions
-  {
-    var total = $identity;
-    for (var first = 0u; first < $row_steps; first += TEAM) {
-      let step = first + thread % TEAM;
-      if ($row_steps % TEAM == 0u || step < $row_steps) { total = ${name}_pair(total, ${name}_term(row, step)); }
-    }
-    ${name}_result[kept_at] = $name(total);
-  }
-#end
+#include parts/reduce_row
 }
