@@ -33,7 +33,7 @@ struct Inline {
   int64_t cost = 0;
   int64_t depth = 0;
   int64_t moves = 0;  // Nested views of computed values.
-  bool has_matmul = false;
+  bool has_matmul = false, has_reduction = false;
   std::vector<const Node*> buffers;
   std::vector<uint64_t> constants;
 
@@ -41,6 +41,7 @@ struct Inline {
     cost = std::min(cost + input.cost, kCheapToBroadcast + 1);
     depth = std::max(depth, input.depth + 1);
     has_matmul |= input.has_matmul;
+    has_reduction |= input.has_reduction;
     moves = std::max(moves, input.moves);
     unite(buffers, input.buffers);
     unite(constants, input.constants);
@@ -80,31 +81,36 @@ Fusion::Fusion(std::span<const NodePtr> order, const NodeSet& required) {
 
 void Fusion::store(const Node* node) { stored_.insert(under_reshapes(node)); }
 
-NodeSet Fusion::store_shared(std::span<const NodePtr> order) {
+Fusion::Shared Fusion::store_shared(std::span<const NodePtr> order) {
   // A site is the slot in which a node would be computed: that of a stored node, of a reduction, or of all the matmuls
   // with one x.
   using Site = std::pair<const Node*, bool>;
   constexpr Site kSeveral{nullptr, true};
-  std::unordered_map<const Node*, Site> sites;
-  NodeSet shared;
+  std::unordered_map<const Node*, Site> sites, kernels;  // A folded reduction is in the kernel of its user.
+  const auto add_user = [&](auto& places, const Node* node, const Site& place) {
+    const auto [entry, fresh] = places.try_emplace(node, place);
+    if (!fresh && entry->second != place) entry->second = kSeveral;
+  };
+  Shared shared;
   for (size_t i = order.size(); i-- > 0;) {
     const Node* node = order[i].get();
-    Site site = sites[node];
+    Site site = sites[node], kernel = kernels[node];
     if (site == kSeveral && !stored(node) && !node->is<View, Constant, Iota>()) {
       store(node);
-      if (!node->is<Reduce>()) shared.insert(node);
+      if (!node->is<Reduce>()) shared[node] = kernel == kSeveral;
     }
+    if (stored(node) && !(shared.contains(node) && kernel != kSeveral)) kernel = {node, false};
     if (stored(node) || node->is<Reduce>()) site = {node, false};
-    if (node->is<Matmul>()) site = {under_reshapes(node->input(0)), true};
+    if (node->is<Matmul>()) kernel = site = {under_reshapes(node->input(0)), true};
     for (const NodePtr& input : node->inputs) {
-      const auto [entry, fresh] = sites.try_emplace(input.get(), site);
-      if (!fresh && entry->second != site) entry->second = kSeveral;
+      add_user(sites, input.get(), site);
+      add_user(kernels, input.get(), kernel);
     }
   }
   return shared;
 }
 
-void Fusion::settle(std::span<const NodePtr> order, const NodeSet& shared) {
+void Fusion::settle(std::span<const NodePtr> order, const Shared& shared) {
   const size_t most_buffers = gpu::capabilities().max_bindings - 2;
   std::unordered_map<const Node*, Inline> known;
   const auto as_input = [&](const Node* input) {
@@ -117,7 +123,7 @@ void Fusion::settle(std::span<const NodePtr> order, const NodeSet& shared) {
            as_input(node.input(0)).cost > 0 && !node.input(0)->is<View>();
   };
   const auto measure = [&](const Node& node) {
-    Inline own{.cost = own_cost(node)};
+    Inline own{.cost = own_cost(node), .has_reduction = node.is<Reduce>()};
     if (node.is<Constant>()) own.constants = {node.as<Constant>().bits};
     if (node.is<Matmul>()) return Inline{.has_matmul = true};
     for (const NodePtr& input : node.inputs) own.add(as_input(input.get()));
@@ -147,7 +153,11 @@ void Fusion::settle(std::span<const NodePtr> order, const NodeSet& shared) {
       if (as_input(node->input(i)).constants.size() > 1) store(node->input(i));
       own = measure(*node);
     }
-    if (shared.contains(node.get()) && !own.has_matmul && own.cost <= kCheapToRepeat) stored_.erase(node.get());
+    if (const auto found = shared.find(node.get()); found != shared.end()) {
+      // Every workgroup of a matvec would repeat the reduction, which takes longer than a dispatch.
+      const bool repeats_reduction = own.has_reduction && found->second && node->known == Known::kAtRun;
+      if (!own.has_matmul && !repeats_reduction && own.cost <= kCheapToRepeat) stored_.erase(node.get());
+    }
     known[node.get()] = std::move(own);
   }
 }

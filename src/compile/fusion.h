@@ -1,6 +1,7 @@
 // The second pass: decides which nodes get a buffer. Every other node is computed inside the kernels that use it.
 #pragma once
 
+#include <unordered_map>
 #include <unordered_set>
 
 #include "graph/node.h"
@@ -27,10 +28,13 @@ class Fusion {
   [[nodiscard]] std::vector<const graph::Node*> heavy_within(const graph::Node* node) const;
 
  private:
+  /// Nodes with users in several slots, and whether those lie in several kernels.
+  using Shared = std::unordered_map<const graph::Node*, bool>;
+
   void store(const graph::Node* node);
   /// Stores what has users in several kernels, and returns those of them that might be computed again instead.
-  NodeSet store_shared(std::span<const graph::NodePtr> order);
-  void settle(std::span<const graph::NodePtr> order, const NodeSet& shared);
+  Shared store_shared(std::span<const graph::NodePtr> order);
+  void settle(std::span<const graph::NodePtr> order, const Shared& shared);
 
   NodeSet stored_;
 };
