@@ -22,17 +22,19 @@ SMALL_BLOCK_TYPES = {Type.Q4_K: Type.Q5_0, Type.Q5_K: Type.Q5_1, Type.Q6_K: Type
 
 def _is_sensitive(tensor: Tensor, layers: int) -> bool:
     """Value and down projections of the outer eighths of the layers, and of every third layer between."""
-    if tensor.layer is None or tensor.role not in ("attn_v", "attn_qkv", "ffn_down"):
+    if tensor.layer is None or tensor.role not in ("attn_v", "attn_qkv", "ffn_down", "ffn_down_exps", "ffn_down_shexp"):
         return False
     first_inner, first_outer = layers // 8, 7 * layers // 8
     return tensor.layer not in range(first_inner, first_outer) or (tensor.layer - first_inner) % 3 == 2
 
 
 def tensor_type(tensor: Tensor, shape: Shape, mix: str) -> Type:
-    if len(tensor.dimensions) == 1 or tensor.role == "position_embd":
+    if len(tensor.dimensions) == 1 or tensor.role in ("position_embd", "ffn_gate_inp", "ssm_conv1d", "shortconv.conv"):
         return Type.F32
+    if tensor.role == "per_layer_model_proj":
+        return Type.F16
     chosen, _ = MIXES[mix]
-    makes_logits = tensor.role == ("token_embd" if shape.tied else "output")
+    makes_logits = tensor.role in (("token_embd", "per_layer_token_embd") if shape.tied else ("output",))
     if chosen not in (Type.F16, Type.Q8_0) and makes_logits:
         chosen = Type.Q6_K
     if mix.endswith("_m") and _is_sensitive(tensor, shape.layers):
@@ -41,6 +43,10 @@ def tensor_type(tensor: Tensor, shape: Shape, mix: str) -> Type:
     return chosen if tensor.dimensions[-1] % block_weights == 0 else SMALL_BLOCK_TYPES[chosen]
 
 
-def tensor_bytes(tensor: Tensor, shape: Shape, mix: str) -> int:
-    block_weights, block_bytes = GGML_QUANT_SIZES[tensor_type(tensor, shape, mix)]
+def stored_bytes(tensor: Tensor, kind: Type) -> int:
+    block_weights, block_bytes = GGML_QUANT_SIZES[kind]
     return math.prod(tensor.dimensions) // block_weights * block_bytes
+
+
+def tensor_bytes(tensor: Tensor, shape: Shape, mix: str) -> int:
+    return stored_bytes(tensor, tensor_type(tensor, shape, mix))

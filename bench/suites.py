@@ -67,6 +67,17 @@ UNTUNED = [
     *(Model(shape, "f16") for shape in ("smollm2-135m", "gpt2")),
     *(Model(shape, mix) for shape in (SMALL, LARGE) for mix in ("q5_k_m", "q6_k")),
 ]
+FAMILY_SHAPES = [
+    "qwen3-8b",
+    "qwen3-30b-a3b",
+    "qwen3.5-4b",
+    "qwen3.5-35b-a3b",
+    "gemma-2-2b",
+    "gemma-3-4b",
+    "gemma-4-e2b",
+]
+FAMILY_SHAPES += ["gemma-4-26b-a4b", "phi-3-mini", "smollm3-3b", "lfm2-1.2b"]
+FAMILIES = [Model(shape, "q4_k_m") for shape in FAMILY_SHAPES]
 
 
 def _tuned(label: str, case: Case, floor: float, target: float) -> list[Row]:
@@ -118,4 +129,8 @@ SUITES: dict[str, list[Row]] = {
         *_tuned("decode with no feature", replace(DECODE, disable=EVERY_FEATURE), 0.6, 1),
     ],
     "untuned": [Row("decode", model, DECODE, 1.2, None) for model in UNTUNED],
+    "families": [
+        *(Row("decode", model, DECODE, 1.2, 2) for model in FAMILIES),
+        *(Row("prefill of 512", model, Case("prefill", 512), 0.6, 1.5) for model in FAMILIES),
+    ],
 }
