@@ -9,7 +9,6 @@
 #include "compile/wgsl_ops.h"
 
 namespace weft::compile {
-namespace {
 
 using namespace graph;
 
@@ -20,14 +19,13 @@ void define_lookup(KernelBuilder& kernel, std::string_view name, const Node* nod
       fmt::format("fn {}(i: u32) -> {} {{\n{}return {};\n}}\n", name, value_type(node->dtype), slot.code(), value));
 }
 
-}  // namespace
-
 Launch fill_attention(KernelBuilder& kernel, const Node* root) {
   const kernels::AttentionProblem problem(*root);
   const Attention& options = problem.options;
   define_lookup(kernel, "position_at", root->input(3));
   define_lookup(kernel, "page_at", root->input(4));
   if (!options.causal) define_lookup(kernel, "first_key_at", root->input(5));
+  if (options.bias_reach > 0) define_lookup(kernel, "bias_at", root->inputs.back().get());
   const auto in_base_2 = [&](float value) {
     return kernel.constant(std::bit_cast<uint32_t>(value * std::numbers::log2e_v<float>), DType::kFloat32);
   };
@@ -41,7 +39,9 @@ Launch fill_attention(KernelBuilder& kernel, const Node* root) {
       {"kv_heads", problem.kv_heads},
       {"splits", options.splits},
       {"split_output", options.splits > 1},
-      {"page_tokens", Attention::kPageTokens},
+      {"page_tokens", options.page_tokens},
+      {"bias_reach", options.bias_reach},
+      {"half_result", root->dtype == DType::kFloat16},
       {"table_pages", root->input(4)->shape[1]},
       {"table_a_row", problem.tables > 1},
       {"scale", in_base_2(options.scale)},

@@ -64,7 +64,7 @@ class Attempt {
   /// Picks the matmuls that the root's store slot can follow. Any others will show up as misfits.
   [[nodiscard]] Segment segment_of(const Node* root) const {
     Segment segment{root};
-    if (root->is<Attention, Sample, Routine>() || store_width(root) != 4) return segment;
+    if (root->is<Attention, Sample, Summarize, Advance, Routine>() || store_width(root) != 4) return segment;
     for (const Node* heavy : fusion_.heavy_within(root)) {
       if (heavy->is<Reduce>() && segment.reduction == nullptr && fills_rows(root, heavy)) segment.reduction = heavy;
       if (!heavy->is<Matmul>() || heavy->size() != stepped(root)->size() || segment.matmuls.size() == 2) continue;
@@ -96,6 +96,7 @@ class Attempt {
     if (group.size() > 1) return fill_sibling_rows(kernel, group);
     if (root->is<Attention>()) return fill_attention(kernel, root);
     if (root->is<Sample>()) return fill_sample(kernel, root);
+    if (root->is<Summarize, Advance>()) return fill_search(kernel, root);
     if (root->is<Routine>()) return fill_routine(kernel, root);
     const std::vector<const Node*> heavy = fusion_.heavy_within(root);
     const auto reduction = std::ranges::find_if(heavy, &Node::is<Reduce>);

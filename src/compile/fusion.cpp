@@ -25,7 +25,7 @@ bool needs_buffer(const Node& node, size_t input) {
   if (node.is<Matmul>()) return input == 1 || node.as<Matmul>().method != Matmul::Method::kMatvec;
   if (node.is<Attention>()) return input < 3;
   if (node.is<Sample>()) return input < 2;
-  return node.is<Decode, Scatter>() && input == 0;
+  return node.is<Decode, Scatter, Advance>() && input == 0;
 }
 
 /// What computing a node inside a kernel takes.
@@ -64,14 +64,14 @@ int64_t own_cost(const Node& node) {
 }  // namespace
 
 const Node* buffer_owner(const Node* node) {
-  while (is_reshape(*node) || node->is<Scatter, Sample>()) node = node->input(0);
+  while (is_reshape(*node) || node->is<Scatter, Sample, Advance>()) node = node->input(0);
   return node;
 }
 
 Fusion::Fusion(std::span<const NodePtr> order, const NodeSet& required) {
   for (const Node* node : required) store(node);
   for (const NodePtr& node : order) {
-    if (node->is<Source, Scatter, Routine, Attention, Sample>()) store(node.get());
+    if (node->is<Source, Scatter, Routine, Attention, Sample, Summarize, Advance>()) store(node.get());
     for (size_t i = 0; i < node->inputs.size(); ++i) {
       if (needs_buffer(*node, i)) store(node->input(i));
     }

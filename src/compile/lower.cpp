@@ -106,8 +106,8 @@ class Lowering {
 
   NodePtr attention(const Node& node, std::vector<NodePtr> inputs) {
     const Attention op = kernels::choose_attention(kernels::AttentionProblem(node));
-    const DType dtype = op.matrices ? DType::kFloat16 : DType::kFloat32;
-    inputs[0] = convert(inputs[0], dtype);
+    const DType dtype = op.half_result ? DType::kFloat16 : DType::kFloat32;
+    inputs[0] = convert(inputs[0], op.matrices ? DType::kFloat16 : DType::kFloat32);
     if (op.splits == 1) return convert(make_node(op, dtype, node.shape, std::move(inputs)), DType::kFloat32);
     const Shape shape{node.shape[0], node.shape[1], op.splits, node.shape[2] + 4};
     return merge_splits(make_node(op, DType::kFloat32, shape, std::move(inputs)), node.shape);

@@ -29,12 +29,16 @@ struct Segment {
   const graph::Node* reduction = nullptr;  ///< Instead, one over each of the root's rows, which are whole quads.
 };
 
+/// Defines a function `name(i)` that gives the node's elements.
+void define_lookup(KernelBuilder& kernel, std::string_view name, const graph::Node* node);
+
 Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments);
 Launch fill_map(KernelBuilder& kernel, const graph::Node* root);
 Launch fill_rows(KernelBuilder& kernel, const graph::Node* root, const graph::Node* reduction);
 Launch fill_sibling_rows(KernelBuilder& kernel, std::span<const Segment> segments);
 Launch fill_routine(KernelBuilder& kernel, const graph::Node* root);
 Launch fill_attention(KernelBuilder& kernel, const graph::Node* root);
+Launch fill_search(KernelBuilder& kernel, const graph::Node* root);
 Launch fill_sample(KernelBuilder& kernel, const graph::Node* root);
 
 }  // namespace weft::compile

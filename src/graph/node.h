@@ -156,18 +156,34 @@ struct Attention {
   /// If false, a sixth input [rows] has each row's first visible position, and "its own" is only its last.
   bool causal = true;
   int64_t expected_keys = 0;  ///< A hint, for the choice of kernel.
+  int64_t page_tokens = kPageTokens;
+  /// If not 0, a last input [heads, 2 * bias_reach + 1] is added to the scores, by how far the key is after the query.
+  /// The query of a row that is not causal is at the row's own number.
+  int64_t bias_reach = 0;
   /// Chosen by the compiler. With splits of the keys, the result is [rows, heads, splits, dim + 4]: each split's own
   /// result, then the base-2 logarithm of its weight.
   int64_t splits = 1;
-  bool matrices = false;
+  bool matrices = false, half_result = false;
 };
 
 /// Inputs: a target of token ids; logits [rows, vocabulary]; settings [rows, 4] as temperature, top-k, top-p and min-p;
 /// seeds [rows]; and places in the target [rows]. Writes a token in place for each row, or -1 if a logit is not finite.
 struct Sample {};
 
+/// Input: logits [rows, a multiple of 4]. Gives [rows, chunks, 2]: each chunk's maximum, and the sum of its
+/// exponentials over that of the maximum.
+struct Summarize {
+  int64_t chunk;
+};
+
+/// A step of beam search, in place. array/beam_search.h describes the inputs: its state, logits, their summaries, each
+/// sentence's step, the rules and the penalties.
+struct Advance {
+  int64_t chunk, hypotheses, positions;
+};
+
 using Op = std::variant<Source, Constant, Iota, Map, Function, View, Concat, Gather, Scatter, Reduce, Routine, Decode,
-                        Matmul, Attention, Sample>;
+                        Matmul, Attention, Sample, Summarize, Advance>;
 
 [[nodiscard]] int64_t count_of(std::span<const int64_t> shape);
 

@@ -12,6 +12,13 @@ namespace {
 
 constexpr int64_t kMostSplits = 64;
 
+/// Whether a row has about a sentence of keys. They are not worth splitting, and few threads can read them at once.
+bool is_brief(const graph::Attention& options) { return options.expected_keys > 0 && options.expected_keys <= 32; }
+
+double brief_cost(int64_t threads, int64_t unroll, int64_t workgroups) {
+  return doublings(threads, workgroups > 4 * full_grid() ? 64 : 256) + 0.2 * doublings(unroll, 2);
+}
+
 void list_row_tilings(const AttentionProblem& problem, std::vector<Variant>& list) {
   const gpu::Capabilities& caps = gpu::capabilities();
   const int64_t group = problem.heads / problem.kv_heads;
@@ -28,8 +35,9 @@ void list_row_tilings(const AttentionProblem& problem, std::vector<Variant>& lis
         if (registers > std::min<int64_t>(65536 / threads, 240)) continue;
         const int64_t workgroups = problem.rows * problem.heads / own_heads * problem.options.splits;
         const double cost =
-            on_software()
-                ? doublings(threads, 64) + doublings(unroll, 2) - 0.1 * own_heads
+            on_software() ? doublings(threads, 64) + doublings(unroll, 2) - 0.1 * own_heads
+            : is_brief(problem.options)
+                ? brief_cost(threads, unroll, workgroups)
                 : 2 * idle_cost(workgroups) +
                       0.3 * doublings(own_heads,
                                       problem.options.expected_keys > kShortKeys || problem.rows > 16 ? 4 : 1) +
@@ -100,9 +108,12 @@ graph::Attention choose_attention(const AttentionProblem& problem) {
     const int64_t queries = problem.rows * problem.heads / problem.kv_heads;
     const int64_t workgroups = problem.kv_heads * (options.matrices ? ceil_div(queries, 64) : problem.rows);
     options.splits = std::min(floor_pow2(2 * full_grid() / workgroups), kMostSplits);
-  } else if (!options.matrices) {
+  } else if (!options.matrices && !is_brief(options)) {
     options.splits = std::min(floor_pow2(full_grid() / (problem.rows * problem.heads)), kMostShortSplits);
   }
+  // Past four rows, the product that follows wants f16.
+  options.half_result =
+      options.matrices || (is_brief(options) && problem.rows > 4 && gpu::capabilities().matrix_size > 0);
   return options;
 }
 
@@ -110,7 +121,9 @@ VariantsPtr attention_variants(const AttentionProblem& problem) {
   const graph::Attention& options = problem.options;
   const std::string name = fmt::format("attention_{} {}x{}/{}x{} splits:{} {}", options.matrices ? "matrices" : "rows",
                                        problem.rows, problem.heads, problem.kv_heads, problem.dim, options.splits,
-                                       options.expected_keys > kShortKeys ? "long" : "short");
+                                       options.expected_keys > kShortKeys ? "long"
+                                       : is_brief(options)                ? "brief"
+                                                                          : "short");
   const double operations = 4.0 * problem.rows * problem.heads * problem.dim * options.expected_keys;
   return search(name, operations,
                 [&](auto& list) { (options.matrices ? list_matrix_tilings : list_row_tilings)(problem, list); });

@@ -38,6 +38,8 @@ struct LayerNorm {
   Array operator()(const Array& x) const { return RmsNorm{weight, epsilon}(x - mean(x, -1)) + bias; }
 };
 
+inline Array relu(const Array& x) { return maximum(x, 0); }
+
 /// The bound keeps exp finite, and moves no result by more than 1e-34 of x.
 inline Array silu(const Array& x) { return x / (1 + exp(minimum(-x, 80))); }
 

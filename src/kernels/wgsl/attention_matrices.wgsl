@@ -108,6 +108,12 @@ fn run(group: u32) {
     var peaks = vec4f(HIDDEN);
 #for q own_quads
     var score$q = capped(results[own * RESULT_PITCH + lane * ${own_quads}u + ${q}u] * $scale);
+  #if bias_reach
+    let distance$q = i32(first + (lane * ${own_quads}u + ${q}u) * 4u) - query_position(query / HEADS);
+    #for i 4
+    score$q[$i] += bias(query % HEADS, distance$q + $i);
+    #end
+  #end
 #end
     if (first < own_first || first + KEYS - 1u > own_last) {
 #for q own_quads

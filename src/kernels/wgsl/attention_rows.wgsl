@@ -75,6 +75,9 @@ fn run(group: u32) {
       var top = top$h;
   #for u unroll
       score${h}_$u = capped(vec4f(score${h}_$u)).x;
+    #if bias_reach
+      score${h}_$u += bias(first_head + ${h}u, i32(key_at$u) - query_position(row));
+    #end
       top = max(top, select(HIDDEN, score${h}_$u, key_at$u <= last));
   #end
       let kept = exp2(top$h - top);

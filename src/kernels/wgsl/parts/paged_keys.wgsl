@@ -22,6 +22,15 @@ fn first_visible(row: u32) -> u32 {
   return first;
 }
 
+#if bias_reach
+// What a head adds to its score for a key this far after the query.
+fn bias(head: u32, distance: i32) -> f32 {
+  return 1.442695041 * bias_at(head * (2u * ${bias_reach}u + 1u) + u32(clamp(distance, -$bias_reach, $bias_reach) + $bias_reach));
+}
+
+fn query_position(row: u32) -> i32 { return select(i32(row), position_at(row), $causal != 0); }
+
+#end
 fn capped(scores: vec4f) -> vec4f {
 #if softcap
   return $softcap * tanh(clamp(scores / $softcap, vec4f(-10.0), vec4f(10.0)));
@@ -38,7 +47,7 @@ fn store_quad(query: u32, split: u32, quad: u32, sums: vec4f, top: f32, total: f
   $output[first + quad] = result;
   if (quad == 0u) { $output[first + DIM / 4u] = vec4f(select(HIDDEN, top + log2(total), total > 0.0)); }
 #else
-  #if matrices
+  #if half_result
   $output[query * (DIM / 4u) + quad] = vec2u(pack2x16float(result.xy), pack2x16float(result.zw));
   #else
   $output[query * (DIM / 4u) + quad] = result;
