@@ -4,6 +4,7 @@
 #include <weft/ops.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "api/pooling.h"
 #include "base/fail.h"
@@ -13,20 +14,29 @@
 namespace weft::api {
 namespace {
 
-enum Field : uint8_t { kToken, kFirstRow, kLastRow, kFields };
+/// The last two are for each text, and the others for each row.
+enum Field : uint8_t { kToken, kFirstRow, kLastRow, kStart, kEnd, kFields };
+
+/// The host packs the next steps while this many run.
+constexpr size_t kStepsInFlight = 3;
 
 /// Long steps use a large GPU best. A small one must return before its driver's watchdog fires.
-int64_t most_rows() { return current_device().kind == "discrete" ? 4096 : 512; }
+int64_t most_rows() {
+  return current_device().kind != "discrete"                         ? 512
+         : gpu::capabilities().max_binding_bytes >= int64_t{1} << 30 ? 8192
+                                                                     : 4096;
+}
 
-models::PackedTexts texts_in(const Array& fields) {
+Array vectors_of(const models::Encoder& encoder, const formats::SentenceSettings& settings, const Array& fields) {
   const auto field = [&](Field which) { return reshape(slice(fields, 0, which, which + 1), {-1}); };
-  return {field(kToken), field(kFirstRow), field(kLastRow)};
+  const models::PackedTexts texts{field(kToken), field(kFirstRow), field(kLastRow)};
+  return pool(encoder.states(texts), texts, field(kStart), field(kEnd), settings.poolings);
 }
 
 }  // namespace
 
-Embedder::Step::Step(const models::Encoder& encoder, int64_t rows)
-    : fields({kFields, rows}, DType::kInt32), program(std::array{encoder.states(texts_in(fields.array()))}) {}
+Embedder::Step::Step(const models::Encoder& encoder, const formats::SentenceSettings& settings, int64_t rows)
+    : fields({kFields, rows}, DType::kInt32), program(std::array{vectors_of(encoder, settings, fields.array())}) {}
 
 Embedder::Embedder(std::shared_ptr<models::Encoder> encoder, formats::SentenceSettings settings,
                    text::Tokenizer tokenizer, int64_t context)
@@ -53,16 +63,19 @@ std::vector<std::vector<float>> Embedder::embed(std::span<const std::string> tex
   }
 
   std::vector<std::vector<float>> vectors;
+  std::deque<Pending> pending;
   const int64_t room = most_rows();
   for (size_t first = 0, end = 0; first < ids.size(); first = end) {
     int64_t rows = std::ssize(ids[end++]);
     while (end < ids.size() && rows + std::ssize(ids[end]) <= room) rows += std::ssize(ids[end++]);
-    run(std::span(ids).subspan(first, end - first), vectors);
+    pending.push_back(start(std::span(ids).subspan(first, end - first)));
+    for (; pending.size() > (end < ids.size() ? kStepsInFlight : 0); pending.pop_front())
+      finish(pending.front(), vectors);
   }
   return vectors;
 }
 
-void Embedder::run(std::span<const Ids> texts, std::vector<std::vector<float>>& vectors) {
+Embedder::Pending Embedder::start(std::span<const Ids> texts) {
   std::array<Ids, kFields> fields;
   const auto add = [&](const Ids& text) {
     const auto first = static_cast<int32_t>(fields[kToken].size());
@@ -70,20 +83,31 @@ void Embedder::run(std::span<const Ids> texts, std::vector<std::vector<float>>& 
     fields[kFirstRow].resize(fields[kToken].size(), first);
     fields[kLastRow].resize(fields[kToken].size(), first + static_cast<int32_t>(text.size()) - 1);
   };
-  std::ranges::for_each(texts, add);
+  for (const Ids& text : texts) {
+    fields[kStart].push_back(static_cast<int32_t>(fields[kToken].size()));
+    add(text);
+    fields[kEnd].push_back(static_cast<int32_t>(fields[kToken].size()));
+  }
   const int64_t rows = std::max(ceil_pow2(std::ssize(fields[kToken])), graph::Attention::kPageTokens);
   while (std::ssize(fields[kToken]) < rows) add({0});
 
-  Step& step = steps_.try_emplace(rows, *encoder_, rows).first->second;
-  for (int64_t field = 0; field < kFields; ++field) step.fields.write<int32_t>(field * rows, fields[field]);
-  step.program.run();
-  const std::vector<float> states = step.program.output(0).to_vector<float>();
-  const size_t width = states.size() / rows;
-  std::span<const float> rest = states;
-  for (const Ids& text : texts) {
-    vectors.push_back(pool(rest.first(text.size() * width), width, settings_));
-    rest = rest.subspan(text.size() * width);
+  Step& step = steps_.try_emplace(rows, *encoder_, settings_, rows).first->second;
+  Ids joined;
+  for (Ids& field : fields) {
+    field.resize(rows);
+    joined.insert(joined.end(), field.begin(), field.end());
   }
+  step.fields.write<int32_t>(0, joined);
+  step.program.run();
+  const int64_t count = std::ssize(texts), size = step.program.output(0).shape(1);
+  return {gpu::start_read(*step.program.plan().output(0)->buffer, 4 * count * size), count, size};
+}
+
+void Embedder::finish(const Pending& pending, std::vector<std::vector<float>>& vectors) const {
+  std::vector<float> pooled(pending.texts * pending.size);
+  gpu::finish_read(pending.readback, std::as_writable_bytes(std::span(pooled)));
+  for (int64_t text = 0; text < pending.texts; ++text)
+    vectors.push_back(finished(std::span(pooled).subspan(text * pending.size, pending.size), settings_));
 }
 
 }  // namespace weft::api

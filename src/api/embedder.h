@@ -28,13 +28,20 @@ class Embedder {
 
   /// A compiled step of some number of rows, and the fields that feed it.
   struct Step {
-    Step(const models::Encoder& encoder, int64_t rows);
+    Step(const models::Encoder& encoder, const formats::SentenceSettings& settings, int64_t rows);
     array::State fields;
     array::Program program;
   };
 
-  /// Appends the vectors of texts that fit in one step.
-  void run(std::span<const Ids> texts, std::vector<std::vector<float>>& vectors);
+  /// The vectors of a step that has been queued.
+  struct Pending {
+    gpu::ReadbackPtr readback;
+    int64_t texts, size;
+  };
+
+  /// Queues texts that fit in one step.
+  [[nodiscard]] Pending start(std::span<const Ids> texts);
+  void finish(const Pending& pending, std::vector<std::vector<float>>& vectors) const;
 
   std::shared_ptr<models::Encoder> encoder_;
   formats::SentenceSettings settings_;

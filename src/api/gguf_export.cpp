@@ -162,9 +162,9 @@ void export_gguf(const std::filesystem::path& source, const formats::Quantizatio
   Checkpoint model = formats::open_checkpoint(source);
   const std::string type = model.config.at("model_type");
   models::check_architecture(type);
-  if (formats::is_encoder(type)) fail("weft cannot write embedding models as GGUF");
   if (model.folder.empty())
     return formats::write_gguf(formats::read_gguf(source), formats::read_stored_gguf_keys(source), mix, target);
+  if (formats::is_encoder(type)) fail("weft quantises embedding models from GGUF files, not from folders");
   state_implied_settings(model.config);
   const Conversion conversion(model);
   formats::write_gguf(conversion.result(), formats::stored_keys(conversion.result().gguf_metadata), mix, target);

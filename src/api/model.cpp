@@ -72,7 +72,7 @@ Model load(std::string_view name, const LoadOptions& options) {
   state->codec =
       std::async(std::launch::async, [checkpoint = state->checkpoint] { return text::load_codec(checkpoint.get()); });
   if (auto encoder = api::upload_encoder(state->checkpoint, options)) {
-    state->embedder.emplace(std::move(encoder), formats::read_sentence_settings(state->checkpoint.get().folder),
+    state->embedder.emplace(std::move(encoder), formats::read_sentence_settings(state->checkpoint.get()),
                             state->codec.get().tokenizer, options.context);
     return Model(std::move(state));
   }

@@ -32,6 +32,7 @@ const Architecture kArchitectures[] = {
     {"gemma2", gemma, R"({"model_type": "gemma2", "rope_interleaved": false})"},
     {"gemma3", gemma, R"({"model_type": "gemma3_text", "rope_interleaved": false})"},
     {"gemma4", gemma4, R"({"model_type": "gemma4_text", "rope_interleaved": false})"},
+    {"bert", bert, R"({"model_type": "bert"})"},
     {"gpt2", gpt2, R"({"model_type": "gpt2", "activation_function": "gelu_new"})"},
 };
 

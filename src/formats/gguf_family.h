@@ -48,5 +48,6 @@ void copy_settings(nlohmann::json& config, const Checkpoint& checkpoint, const s
 [[nodiscard]] const Family& qwen3_5();
 [[nodiscard]] const Family& lfm2();
 [[nodiscard]] const Family& gpt2();
+[[nodiscard]] const Family& bert();
 
 }  // namespace weft::formats::gguf

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/checkpoint.h"
 #include "formats/file_checks.h"
 #include "formats/json_text.h"
 
@@ -57,7 +58,9 @@ void add_module(SentenceSettings& settings, const json& module, const fs::path& 
 
 bool is_encoder(std::string_view model_type) { return std::ranges::count(kEncoders, model_type) > 0; }
 
-SentenceSettings read_sentence_settings(const fs::path& folder) {
+SentenceSettings read_sentence_settings(const Checkpoint& checkpoint) {
+  const fs::path& folder = checkpoint.folder;
+  if (folder.empty()) return {.poolings = read_poolings(checkpoint.config), .normalize = true};
   SentenceSettings settings;
   if (fs::exists(folder / "modules.json")) {
     parse_file(folder / "modules.json", [&](const MappedFile& file) {

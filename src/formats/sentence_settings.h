@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string_view>
 #include <vector>
 
 namespace weft::formats {
+
+struct Checkpoint;
 
 inline constexpr const char* kSentenceFiles[] = {"modules.json", "sentence_bert_config.json",
                                                  "config_sentence_transformers.json", "1_Pooling/config.json"};
@@ -25,7 +26,8 @@ struct SentenceSettings {
 /// Whether a "model_type" embeds texts, and so cannot generate.
 [[nodiscard]] bool is_encoder(std::string_view model_type);
 
-/// A folder without modules.json gets the mean. Throws Error for a module or a setting that weft lacks.
-[[nodiscard]] SentenceSettings read_sentence_settings(const std::filesystem::path& folder);
+/// A folder without modules.json gets the mean. GGUF's vectors are normalised, as in llama.cpp. Throws Error for a
+/// module or a setting that weft lacks.
+[[nodiscard]] SentenceSettings read_sentence_settings(const Checkpoint& checkpoint);
 
 }  // namespace weft::formats

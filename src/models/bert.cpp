@@ -92,7 +92,6 @@ class Bert final : public Encoder {
 }  // namespace
 
 std::shared_ptr<Encoder> load_encoder(const formats::Checkpoint& checkpoint, const LoadChoices& choices) {
-  if (checkpoint.folder.empty()) fail("embedding models are read from Hugging Face folders, not from GGUF");
   Loader loader(checkpoint, choices);
   auto model = std::make_shared<Bert>(loader);
   loader.finish();

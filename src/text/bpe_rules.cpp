@@ -17,6 +17,8 @@ constexpr std::string_view kLlama3 = R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}
                                      R"(| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 constexpr std::string_view kQwen2 = R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N})"
                                     R"(| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+constexpr std::string_view kQwen35 = R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N})"
+                                     R"(| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 constexpr std::string_view kTekken = R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+)"
                                      R"(|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*)"
                                      R"(|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
@@ -34,12 +36,13 @@ struct PreTokenizer {
 };
 
 const std::vector<PreTokenizer> kKnown = {
-    {.names = {"gpt-2", "default", "phi-2"}, .pattern = kGpt2},
+    {.names = {"gpt-2", "default", "phi-2", "roberta-bpe"}, .pattern = kGpt2},
     {.names = {"olmo", "mpt"}, .pattern = kGpt2, .nfc = true},
     {.names = {"smollm", "starcoder", "refact", "command-r"}, .pattern = kGpt2, .single_digits = true},
-    {.names = {"llama-bpe", "llama3", "llama-v3"}, .pattern = kLlama3, .whole_words = true},
+    {.names = {"llama-bpe", "llama3", "llama-v3", "lfm2"}, .pattern = kLlama3, .whole_words = true},
     {.names = {"dbrx", "smaug-bpe"}, .pattern = kLlama3},
     {.names = {"qwen2", "deepseek-r1-qwen"}, .pattern = kQwen2, .nfc = true},
+    {.names = {"qwen35"}, .pattern = kQwen35, .nfc = true},
     {.names = {"gpt-4o"}, .pattern = kGpt4o},
     {.names = {"tekken"}, .pattern = kTekken, .whole_words = true},
 };

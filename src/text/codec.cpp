@@ -11,8 +11,8 @@
 namespace weft::text {
 namespace {
 
-constexpr std::string_view kTurnEnds[] = {"<|eot_id|>",    "<|eom_id|>",    "<|im_end|>",     "<|end|>",
-                                          "<end_of_turn>", "<|endoftext|>", "<|end_of_text|>"};
+constexpr std::string_view kTurnEnds[] = {"<|eot_id|>",    "<|eom_id|>",    "<|im_end|>",      "<|end|>",
+                                          "<end_of_turn>", "<|endoftext|>", "<|end_of_text|>", "<turn|>"};
 
 // `ids` is one id, a list of them, or null.
 void append_ids(std::vector<int32_t>& out, const nlohmann::json& ids) {

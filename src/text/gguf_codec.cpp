@@ -6,6 +6,7 @@
 #include "formats/json_text.h"
 #include "text/bpe_rules.h"
 #include "text/codec_readers.h"
+#include "text/encoder_tokenizers.h"
 
 namespace weft::text {
 namespace {
@@ -91,24 +92,50 @@ void mark_phi3_tokens(std::span<Token> tokens) {
   }
 }
 
-Tokenizer build_byte_level(const TokenizerKeys& keys, std::span<const Token> tokens, std::string_view pre_tokenizer) {
-  const auto bpe = std::make_shared<Bpe>(byte_level_rules(pre_tokenizer), tokens);
+Tokenizer build_from_merges(const TokenizerKeys& keys, std::span<const Token> tokens, BpeRules rules) {
+  const auto bpe = std::make_shared<Bpe>(std::move(rules), tokens);
   keys.for_each_text("merges", [&](std::string_view line) { bpe->add_merge(line); });
   return Tokenizer(bpe);
 }
 
-Tokenizer build_sentencepiece(const TokenizerKeys& keys, std::span<const Token> tokens) {
+std::vector<float> read_scores(const TokenizerKeys& keys, size_t tokens) {
   const auto stored = keys.list("scores", [](const json& x) { return x.is_number() && !std::isnan(x.get<float>()); });
-  if (!stored.empty() && stored.size() != tokens.size()) {
-    fail("the tokenizer has {} tokens but {} scores", tokens.size(), stored.size());
-  }
-  std::vector<float> scores(tokens.size());
+  if (!stored.empty() && stored.size() != tokens)
+    fail("the tokenizer has {} tokens but {} scores", tokens, stored.size());
+  std::vector<float> scores(tokens);
   std::ranges::transform(stored, scores.begin(), [](const json& score) { return score.get<float>(); });
-  const auto bpe = std::make_shared<Bpe>(
-      sentencepiece_rules(keys.flag("add_space_prefix", true), keys.token_id("unknown", tokens.size()).value_or(0)),
-      tokens);
-  bpe->set_scores(std::move(scores));
+  return scores;
+}
+
+Tokenizer build(const TokenizerKeys& keys, std::span<const Token> tokens, std::string_view model) {
+  const int32_t unknown = keys.token_id("unknown", tokens.size()).value_or(0);
+  if (model == "gpt2") return build_from_merges(keys, tokens, byte_level_rules(keys.text("pre", "default")));
+  if (model == "gemma4") return build_from_merges(keys, tokens, sentencepiece_rules(false, unknown));
+  if (model == "bert") {
+    const bool stated = keys.flag("normalizer.lowercase", true) == keys.flag("normalizer.lowercase", false);
+    return word_piece_tokenizer(tokens, unknown,
+                                stated ? std::optional(keys.flag("normalizer.lowercase", true)) : std::nullopt);
+  }
+  if (model == "t5") {
+    const auto stored = keys.list("precompiled_charsmap", &json::is_number_integer);
+    std::vector<uint8_t> character_map(stored.size());
+    std::ranges::transform(stored, character_map.begin(), [](const json& byte) { return byte.get<uint8_t>(); });
+    return unigram_tokenizer(tokens, read_scores(keys, tokens.size()), unknown, character_map);
+  }
+  if (model != "llama") fail("unknown tokenizer model {:?}; weft has gpt2, llama, gemma4, bert, t5", model);
+  const auto bpe = std::make_shared<Bpe>(sentencepiece_rules(keys.flag("add_space_prefix", true), unknown), tokens);
+  bpe->set_scores(read_scores(keys, tokens.size()));
   return Tokenizer(bpe);
+}
+
+// Older files of BERT name its markers "cls" and "seperator" alone.
+Tokenizer for_encoder(const TokenizerKeys& keys, Tokenizer plain, size_t tokens) {
+  const auto first_of = [&](std::string_view role, std::string_view other_role) {
+    const auto id = keys.token_id(role, tokens), other = keys.token_id(other_role, tokens);
+    if (!id && !other) fail("the tokenizer has no {} token", role);
+    return id ? *id : *other;
+  };
+  return with_markers(std::move(plain), first_of("bos", "cls"), first_of("seperator", "eos"));
 }
 
 }  // namespace
@@ -117,7 +144,6 @@ Codec read_gguf_codec(const json& metadata) {
   const TokenizerKeys keys(metadata);
   std::vector<Token> tokens = read_tokens(keys);
   const std::string model = keys.text("model", ""), pre_tokenizer = keys.text("pre", "default");
-  if (model != "gpt2" && model != "llama") fail("unknown tokenizer model {:?}; weft has gpt2, llama", model);
   const bool sentencepiece = model == "llama";
 
   const auto id_of = [&](std::string_view role) { return keys.token_id(role, tokens.size()); };
@@ -130,9 +156,13 @@ Codec read_gguf_codec(const json& metadata) {
   }
   if (sentencepiece && formats::member(metadata, "general.architecture") == "phi3") mark_phi3_tokens(tokens);
 
-  Codec codec{sentencepiece ? build_sentencepiece(keys, tokens) : build_byte_level(keys, tokens, pre_tokenizer)};
-  const bool usually_adds_bos = sentencepiece || pre_tokenizer.starts_with("llama") || pre_tokenizer == "tekken";
-  if (keys.flag("add_bos_token", usually_adds_bos)) codec.bos = bos;
+  Codec codec{build(keys, tokens, model)};
+  if (formats::member(metadata, "general.architecture") == "bert")
+    codec.tokenizer = for_encoder(keys, codec.tokenizer, tokens.size());
+  const bool usually_adds_bos =
+      sentencepiece || pre_tokenizer.starts_with("llama") || pre_tokenizer == "tekken" || pre_tokenizer == "lfm2";
+  // The first files of Gemma 4 deny that it needs one.
+  if (keys.flag("add_bos_token", usually_adds_bos) || model == "gemma4") codec.bos = bos;
   for (const auto id : {eos, id_of("eot"), id_of("eom")}) {
     if (id) codec.stop_tokens.push_back(*id);
   }

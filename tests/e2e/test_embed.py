@@ -2,17 +2,21 @@
 
 import json
 
+import gguf
 import numpy as np
 import pytest
 import transformers
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 
+from support import llama_cpp
 from support.command_line import EVERY_SWITCH
 from support.corpus import english_text
+from support.gguf_encoders import export_encoder
 from support.reference import check_embeddings
 from support.tiny_models import VOCABULARY, randomize
 from support.tiny_tokenizers import tiny_encoder_tokenizer
+from weft import load
 
 long = pytest.mark.long
 SHORT_TEXTS = ["The cat sat on the mat.", "", "Naïve CAFÉ, 東京  🙂!", "a"]
@@ -51,6 +55,48 @@ def test_xlm_roberta_alone_and_in_a_batch(weft, tmp_path):
     model = _tiny_model(tmp_path, transformers.XLMRobertaConfig, "cls", modules.Normalize())
     check_embeddings(model, TEXTS, _embed(weft, tmp_path / "model", TEXTS)[0])
     check_embeddings(model, TEXTS[5:6], _embed(weft, tmp_path / "model", TEXTS[5:6])[0])
+
+
+def _as_gguf(model, pooling, folder):
+    return export_encoder(
+        model[0].auto_model, model.tokenizer, gguf.PoolingType[pooling.upper()], folder / "model.gguf"
+    )
+
+
+@pytest.mark.llama_cpp
+@pytest.mark.parametrize(
+    ("config_class", "pooling"),
+    [(transformers.BertConfig, "cls"), pytest.param(transformers.XLMRobertaConfig, "mean", marks=long)],
+)
+def test_gguf_that_llama_cpp_reads_alike(weft, tmp_path, config_class, pooling):
+    model = _tiny_model(tmp_path, config_class, pooling, modules.Normalize())
+    file = _as_gguf(model, pooling, tmp_path)
+    vectors, _ = _embed(weft, file, SHORT_TEXTS)
+    check_embeddings(model, SHORT_TEXTS, vectors)
+    assert llama_cpp.embedding(file, SHORT_TEXTS[0]) @ vectors[0] > 0.9999
+    weft.call("quantize", file, "Q8_0", tmp_path / "small.gguf")
+    assert _embed(weft, tmp_path / "small.gguf", SHORT_TEXTS[:1])[0][0] @ vectors[0] > 0.999
+
+
+def test_from_python(tmp_path):
+    expected = _tiny_model(tmp_path, transformers.BertConfig, "mean")
+    model = load(tmp_path / "model")
+    with pytest.warns(UserWarning, match=r"\[1\] were cut to 100"):
+        check_embeddings(expected, [TEXTS[0], TEXTS[-1]], model.embed([TEXTS[0], TEXTS[-1]]))
+    assert model.embed(TEXTS[0]).shape == (96,)
+    assert len(model.embed([])) == 0
+
+
+@long
+@pytest.mark.hub
+@pytest.mark.real_model
+@pytest.mark.parametrize(
+    "name",
+    ["sentence-transformers/all-MiniLM-L6-v2", "FacebookAI/xlm-roberta-base", "FacebookAI/roberta-base"],
+)
+def test_real_model_as_gguf(weft, tmp_path, name):
+    model = SentenceTransformer(name, device="cpu").append(modules.Normalize())
+    check_embeddings(model, SHORT_TEXTS, _embed(weft, _as_gguf(model, "mean", tmp_path), SHORT_TEXTS)[0])
 
 
 def test_what_cannot_be_done_is_named(weft, llama, tmp_path):

@@ -89,7 +89,7 @@ TEST(GgufCodec, NamesWhatIsWrong) {
   EXPECT_THAT(with("tokens", nullptr), FailsWith("has no tokenizer"));
   EXPECT_THAT(with("tokens", {1, 2}), FailsWith("tokenizer.ggml.tokens", "wrong type"));
   EXPECT_THAT(with("token_type", {1, 1}), FailsWith("268 tokens but 2 token types"));
-  EXPECT_THAT(with("model", "bert"), FailsWith("\"bert\""));
+  EXPECT_THAT(with("model", "plamo2"), FailsWith("\"plamo2\""));
   EXPECT_THAT(with("pre", "novel"), FailsWith("\"novel\"", "llama-bpe"));
   EXPECT_THAT(with("merges", {"he"}), FailsWith("\"he\" is not two tokens"));
   EXPECT_THAT(with("merges", {"q q"}), FailsWith("cannot read the tokenizer", "qq"));

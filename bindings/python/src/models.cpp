@@ -1,4 +1,4 @@
-// Language models. The package lets one thread at a time call each.
+// Language and embedding models. The package lets one thread at a time call each.
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
@@ -27,15 +27,33 @@ void bind_settings(nb::module_& module) {
   nb::class_<Message>(module, "Message").def(nb::init<std::string, std::string>());
 }
 
+nb::ndarray<nb::numpy, float> as_matrix(std::unique_ptr<std::vector<float>> values, size_t rows, size_t columns) {
+  float* data = values->data();
+  const nb::capsule owner(values.release(), [](void* held) noexcept { delete static_cast<std::vector<float>*>(held); });
+  return {data, {rows, columns}, owner};
+}
+
 nb::ndarray<nb::numpy, float> logits(Model& model, const Ids& ids) {
   auto values = std::make_unique<std::vector<float>>();
   {
     const nb::gil_scoped_release release;
     *values = model.logits(ids);
   }
-  float* data = values->data();
-  const nb::capsule owner(values.release(), [](void* held) noexcept { delete static_cast<std::vector<float>*>(held); });
-  return {data, {ids.size(), static_cast<size_t>(model.vocabulary())}, owner};
+  return as_matrix(std::move(values), ids.size(), model.vocabulary());
+}
+
+nb::ndarray<nb::numpy, float> embed(Model& model, const std::vector<std::string>& texts,
+                                    const std::function<void(size_t)>& on_cut) {
+  auto values = std::make_unique<std::vector<float>>();
+  {
+    const nb::gil_scoped_release release;
+    for (const std::vector<float>& vector : model.embed(texts, on_cut)) {
+      values->reserve(texts.size() * vector.size());
+      values->insert(values->end(), vector.begin(), vector.end());
+    }
+  }
+  const size_t width = texts.empty() ? 0 : values->size() / texts.size();
+  return as_matrix(std::move(values), texts.size(), width);
 }
 
 }  // namespace
@@ -63,6 +81,7 @@ void bind_models(nb::module_& module) {
           },
           released)
       .def("logits", logits)
+      .def("embed", embed)
       .def("tokenize", &Model::tokenize, released)
       .def(
           "detokenize", [](const Model& model, const Ids& ids) { return model.detokenize(ids); }, released)
@@ -71,8 +90,10 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("context", &Model::context);
   module.def(
       "load",
-      [](std::string_view name, const std::string& quantize, int64_t context, const std::string& device) {
-        return load(name, {.quantize = quantize, .context = context, .device = device});
+      [](std::string_view name, const std::string& quantize, int64_t context, const std::string& device,
+         const std::string& lora, float lora_scale) {
+        return load(
+            name, {.quantize = quantize, .context = context, .device = device, .lora = lora, .lora_scale = lora_scale});
       },
       released);
 }

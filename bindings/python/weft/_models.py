@@ -1,8 +1,9 @@
-"""Language models."""
+"""Language and embedding models."""
 
 import os
 import queue
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, SupportsIndex, TypedDict, Unpack
 
@@ -116,6 +117,15 @@ class Model:
         with self._lock:
             return self._core.logits(_as_ids(ids))
 
+    def embed(self, texts: str | Iterable[str]) -> NDArray[np.float32]:
+        """One row for each text, or a vector for a lone one. Warns of texts that were cut to `context` tokens."""
+        cut: list[int] = []
+        with self._lock:
+            vectors = self._core.embed([texts] if isinstance(texts, str) else list(texts), cut.append)
+        if cut:
+            warnings.warn(f"the texts at {cut} were cut to {self.context} tokens", stacklevel=2)
+        return vectors.reshape(-1) if isinstance(texts, str) else vectors
+
     def tokenize(self, text: str) -> list[int]:
         return self._core.tokenize(text)
 
@@ -127,6 +137,14 @@ def _as_ids(ids: Any) -> list[int]:
     return [token.__index__() for token in (ids.tolist() if hasattr(ids, "tolist") else ids)]
 
 
-def load(model: str | os.PathLike[str], quantize: str | None = None, *, context: int = 0, device: str = "") -> Model:
+def load(
+    model: str | os.PathLike[str],
+    quantize: str | None = None,
+    *,
+    context: int = 0,
+    device: str = "",
+    lora: str | os.PathLike[str] = "",
+    lora_scale: float = 1,
+) -> Model:
     """`model` is a file, a Hugging Face folder or a hub name. `quantize` is a format for its float matrices."""
-    return Model(_core.load(os.fspath(model), quantize or "", context, device))
+    return Model(_core.load(os.fspath(model), quantize or "", context, device, os.fspath(lora), lora_scale))

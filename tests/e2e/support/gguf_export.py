@@ -5,6 +5,7 @@ import numpy as np
 from gguf import GGMLQuantizationType as Type
 from gguf import TokenType
 
+from support import gguf_layouts
 from support.tiny_tokenizers import SENTENCEPIECE_KINDS, merges_of
 
 ARCHITECTURES = {
@@ -12,6 +13,11 @@ ARCHITECTURES = {
     "mistral": gguf.MODEL_ARCH.LLAMA,
     "qwen2": gguf.MODEL_ARCH.QWEN2,
     "qwen3": gguf.MODEL_ARCH.QWEN3,
+    "qwen3_moe": gguf.MODEL_ARCH.QWEN3MOE,
+    "qwen3_5_text": gguf.MODEL_ARCH.QWEN35,
+    "qwen3_5_moe_text": gguf.MODEL_ARCH.QWEN35MOE,
+    "lfm2": gguf.MODEL_ARCH.LFM2,
+    "gemma4_text": gguf.MODEL_ARCH.GEMMA4,
     "smollm3": gguf.MODEL_ARCH.SMOLLM3,
     "phi3": gguf.MODEL_ARCH.PHI3,
     "gemma2": gguf.MODEL_ARCH.GEMMA2,
@@ -26,6 +32,11 @@ def _add_settings(writer, config):
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)
     writer.add_head_count(config.num_attention_heads)
+    if getattr(config, "num_experts", None):
+        gguf_layouts.add_experts(writer, config)
+    if add_others := gguf_layouts.SETTINGS.get(config.model_type):
+        add_others(writer, config)
+        return
     if config.model_type == "gpt2":
         writer.add_feed_forward_length(config.n_inner or 4 * config.hidden_size)
         writer.add_layer_norm_eps(config.layer_norm_epsilon)
@@ -68,12 +79,14 @@ def _add_tokenizer(writer, tokenizer, kind, rows):
     for index, token in tokenizer.added_tokens_decoder.items():
         types[index] = TokenType.CONTROL if token.special else TokenType.USER_DEFINED
     if kind in SENTENCEPIECE_KINDS:
-        writer.add_add_space_prefix(kind != "gemma")
+        writer.add_add_space_prefix(not kind.startswith("gemma"))
         types[tokenizer.unk_token_id] = TokenType.UNKNOWN
         for byte in range(256):
             types[tokens.index(f"<0x{byte:02X}>")] = TokenType.BYTE
-        writer.add_tokenizer_model("llama")
-        writer.add_token_scores([-float(index) for index in range(rows)])
+        writer.add_tokenizer_model("gemma4" if kind == "gemma4" else "llama")
+        writer.add_token_scores([-1000.0 if kind == "gemma4" else -float(index) for index in range(rows)])
+        if kind == "gemma4":
+            writer.add_token_merges(merges_of(tokenizer))
         writer.add_unk_token_id(tokenizer.unk_token_id)
     else:
         writer.add_tokenizer_model("gpt2")
@@ -108,7 +121,24 @@ def _in_gguf_order(rows, name, config):
     return np.ascontiguousarray(rows)
 
 
-def _write(writer):
+def random_tensors(model):
+    """The parameters, and the one buffer that Gemma 4 learns."""
+    return [*model.named_parameters(), *((name, x) for name, x in model.named_buffers() if "layer_scalar" in name)]
+
+
+def is_weight_matrix(name, tensor):
+    """Those that llama.cpp quantises."""
+    exact = ("wpe", "conv1d", "conv.conv", "mlp.gate.", "shared_expert_gate", "router.")
+    return tensor.ndim >= 2 and not any(part in name for part in exact)
+
+
+def adds_one(name, config):
+    """Whether the tensor is a gain that the model adds 1 to."""
+    is_gain = name.endswith("norm.weight") and "linear_attn" not in name
+    return is_gain and config.model_type.startswith(("gemma2", "gemma3", "qwen3_5"))
+
+
+def write_and_close(writer):
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -124,9 +154,12 @@ def export_gguf_adapter(config, pairs, alpha, path):
     writer.add_string(gguf.Keys.Adapter.TYPE, "lora")
     writer.add_float32(gguf.Keys.Adapter.LORA_ALPHA, alpha)
     for name, (down, up) in pairs.items():
+        if ".linear_attn." in name:
+            down = np.ascontiguousarray(gguf_layouts.dealt_out(down.T, config).T) if ".out_proj" in name else down
+            up = gguf_layouts.delta_net_rows(up, name, config)
         writer.add_tensor(f"{names.get_name(name)}.weight.lora_a", down)
         writer.add_tensor(f"{names.get_name(name)}.weight.lora_b", _in_gguf_order(up, name, config))
-    _write(writer)
+    write_and_close(writer)
     return path
 
 
@@ -141,17 +174,16 @@ def export_gguf(model, tokenizer, tokenizer_kind, path, encoded=None, **writer_o
     if config.model_type != "gpt2":
         _add_rope(writer, model)
 
-    for name, parameter in model.named_parameters():
+    for name, parameter in random_tensors(model):
         kind, data = Type.F32, parameter.detach().float().numpy()
         if encoded and name in encoded:
             kind, data = encoded[name]
-        elif data.ndim == 2 and "wpe" not in name:
+        elif is_weight_matrix(name, data):
             kind, data = Type.F16, (data.T if name.startswith("transformer.h.") else data).astype(np.float16)
-        elif config.model_type.startswith("gemma"):
+        elif adds_one(name, config):
             data = data + 1
-        writer.add_tensor(
-            names.get_name(name, (".weight", ".bias")), _in_gguf_order(data, name, config), raw_dtype=kind
-        )
+        for gguf_name, part in gguf_layouts.converted(name, data, config, names):
+            writer.add_tensor(gguf_name, _in_gguf_order(part, name, config), raw_dtype=kind)
 
-    _write(writer)
+    write_and_close(writer)
     return path

@@ -1,9 +1,12 @@
 """llama.cpp's tools, from the folder in WEFT_LLAMA_CPP."""
 
+import json
 import os
 import re
 import subprocess
 from pathlib import Path
+
+import numpy as np
 
 
 def _call(tool, *arguments):
@@ -16,6 +19,23 @@ def _call(tool, *arguments):
 def quantize(source, target, mix):
     _call("llama-quantize", source, target, mix)
     return target
+
+
+def last_logits(model, prompt, folder):
+    """The prompt's ids, and the logits after them. On the CPU."""
+    options = ["--save-logits", "--logits-output-dir", folder, "--device", "none", "-c", 512, "-t", 1]
+    _call("llama-debug", "-m", model, "-p", prompt, *options)
+    stem = f"llamacpp-{Path(model).stem}"
+    return np.fromfile(folder / f"{stem}-tokens.bin", np.int32).tolist(), np.fromfile(
+        folder / f"{stem}.bin", np.float32
+    )
+
+
+def embedding(model, text):
+    log = _call(
+        "llama-embedding", "-m", model, "-p", text, "--embd-output-format", "array", "--device", "none", "-t", 1
+    )
+    return np.array(json.loads(re.search(r"\[\[.*\]\]", log)[0]))[0]
 
 
 def perplexity(model, text_file, context, chunks, *more_options):

@@ -25,9 +25,13 @@ PATTERNS = {
     "llama-bpe": WORD_PATTERN.replace("NUMBER", r"\p{N}{1,3}"),
     "smaug-bpe": WORD_PATTERN.replace("NUMBER", r"\p{N}{1,3}"),
     "qwen2": WORD_PATTERN.replace("NUMBER", r"\p{N}"),
+    "qwen35": WORD_PATTERN.replace(r"\p{L}+", r"[\p{L}\p{M}]+")
+    .replace(r"\s\p{L}", r"\s\p{L}\p{M}")
+    .replace("NUMBER", r"\p{N}"),
+    "lfm2": WORD_PATTERN.replace("NUMBER", r"\p{N}{1,3}"),
     "gpt-4o": "|".join([*CASED_WORDS, r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"]),
 }
-SENTENCEPIECE_KINDS = ("sentencepiece", "gemma", "phi3")
+SENTENCEPIECE_KINDS = ("sentencepiece", "gemma", "gemma4", "phi3")
 
 
 def _training_lines():
@@ -77,7 +81,7 @@ def _sentencepiece(kind):
     tokenizer.decoder = decoders.Sequence(
         [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1, 0)]
     )
-    if kind == "gemma":
+    if kind.startswith("gemma"):
         tokenizer.normalizer = normalizers.Replace(" ", "▁")
         tokenizer.pre_tokenizer = pre_tokenizers.Split(" ", "merged_with_previous")
         tokenizer.decoder = decoders.Sequence([decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()])
@@ -87,7 +91,7 @@ def _sentencepiece(kind):
 def tiny_tokenizer(kind):
     """`kind` is one of SENTENCEPIECE_KINDS, or GGUF's name for a byte-level pre-tokenizer."""
     tokenizer = _sentencepiece(kind) if kind in SENTENCEPIECE_KINDS else _byte_level(kind)
-    adds_begin = kind in (*SENTENCEPIECE_KINDS, "llama-bpe")
+    adds_begin = kind in (*SENTENCEPIECE_KINDS, "llama-bpe", "lfm2")
     if adds_begin:
         begin = (BEGIN, tokenizer.token_to_id(BEGIN))
         tokenizer.post_processor = processors.TemplateProcessing(single=f"{BEGIN} $A", special_tokens=[begin])
