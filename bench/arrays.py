@@ -1,11 +1,14 @@
-"""Times weft's arrays beside eager PyTorch, and checks that their results agree."""
+"""Times weft's arrays from Python and C++, beside eager PyTorch and the reference shaders, and checks the results."""
 
 import argparse
-import functools
 import math
+import os
+import statistics
+import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +16,11 @@ import torch
 
 import weft
 
-SAMPLE_SECONDS = 0.02
-SHAPES = ["25x40", "1001x999", "10000x10000"]
+SAMPLE_SECONDS = 0.008
+SIZES = ["loop:1000", "embed:32768", "nf4:4096", "25x40", "1000x1000", "1001x999", "10000x10000", "10001x9999"]
+FUSED = {"x * a + b", "kron", "seven maps", "softmax", "layer norm"}  # The other cases of a matrix are single ops.
+
+type Cases = Iterator[tuple[str, Callable[[], Any]]]
 
 
 @dataclass(frozen=True)
@@ -25,58 +31,104 @@ class Library:
     wait: Callable[[], object]
     download: Callable[[Any], Any]
 
-
-def chain(xp: Any, x: Any) -> Any:
-    return xp.exp(-xp.abs(x * 2 + 1)) * x - 3
-
-
-def softmax(xp: Any, x: Any) -> Any:
-    powers = xp.exp(x - (xp.max if xp is weft else xp.amax)(x, axis=1, keepdims=True))
-    return powers / xp.sum(powers, axis=1, keepdims=True)
+    def noise(self, *shape: int) -> Any:
+        """The same for each library. A prime count of values repeats, since drawing them all would take seconds."""
+        return self.upload(np.resize(np.random.default_rng(shape).random(1_000_003, np.float32) - 0.5, shape))
 
 
-def layer_norm(xp: Any, x: Any) -> Any:
-    centred = x - xp.mean(x, axis=1, keepdims=True)
-    return centred * xp.rsqrt(xp.mean(centred * centred, axis=1, keepdims=True) + 1e-5)
+def matrix_cases(library: Library, rows: int, columns: int) -> Cases:
+    xp, ours = library.xp, library.xp is weft
+    x, row = library.noise(rows, columns), library.noise(columns)
+    flat = xp.reshape(x, (-1,))
+    ids = library.upload(np.random.default_rng(0).permutation(rows))
+    block = min(64, round(math.sqrt(min(rows, columns)))) | columns % 2
+    a, b = library.noise(rows // block, columns // block), library.noise(block, block)
+    left = library.noise(min(rows, 4096 - rows % 2), min(columns, 4096 - columns % 2))
+    right = library.noise(*left.shape[::-1])
+    library.submit(flat)
+    greatest = weft.max if ours else torch.amax
+    cumsum = weft.cumulative_sum if ours else torch.cumsum
+
+    def softmax() -> Any:
+        powers = xp.exp(x - greatest(x, axis=1, keepdims=True))
+        return powers / xp.sum(powers, axis=1, keepdims=True)
+
+    def layer_norm() -> Any:
+        centred = x - xp.mean(x, axis=1, keepdims=True)
+        return centred * xp.rsqrt(xp.mean(centred * centred, axis=1, keepdims=True) + 1e-5)
+
+    yield "x * a + b", lambda: x * 2 + 1
+    yield "add a row", lambda: x + row
+    yield "kron", lambda: xp.kron(a, b)
+    yield "seven maps", lambda: xp.exp(-xp.abs(x * 2 + 1)) * x - 3
+    yield "softmax", softmax
+    yield "layer norm", layer_norm
+    yield "exp", lambda: xp.exp(x)
+    yield "transpose", lambda: x.T if ours else x.T.contiguous()
+    yield "sum of all", lambda: xp.sum(flat)
+    yield "sum of axis 0", lambda: xp.sum(x, axis=0)
+    yield "sum of axis 1", lambda: xp.sum(x, axis=1)
+    yield "cumsum of all", lambda: cumsum(flat, axis=0)
+    yield "cumsum of axis 0", lambda: cumsum(x, axis=0)
+    yield "cumsum of axis 1", lambda: cumsum(x, axis=1)
+    yield "argmax of all", lambda: xp.argmax(flat)
+    yield "argmax of axis 1", lambda: xp.argmax(x, axis=1)
+    yield "gather", lambda: x[ids]
+    yield "matmul", lambda: left @ right
+    yield "sort of all", lambda: weft.sort(flat) if ours else flat.sort().values
+    yield "sort of axis 1", lambda: weft.sort(x) if ours else x.sort().values
 
 
-# Each takes the library, a matrix, one of its rows, and indices of its rows.
-CASES: dict[str, Callable[[Any, Any, Any, Any], Any]] = {
-    "x * a + b": lambda xp, x, row, ids: x * 2 + 1,
-    "add a row": lambda xp, x, row, ids: x + row,
-    "seven maps": lambda xp, x, row, ids: chain(xp, x),
-    "softmax": lambda xp, x, row, ids: softmax(xp, x),
-    "layer norm": lambda xp, x, row, ids: layer_norm(xp, x),
-    "transpose": lambda xp, x, row, ids: x.T if xp is weft else x.T.contiguous(),
-    "sum of all": lambda xp, x, row, ids: xp.sum(x),
-    "sum of axis 0": lambda xp, x, row, ids: xp.sum(x, axis=0),
-    "sum of axis 1": lambda xp, x, row, ids: xp.sum(x, axis=1),
-    "cumsum": lambda xp, x, row, ids: weft.cumulative_sum(x, axis=1) if xp is weft else x.cumsum(1),
-    "argmax": lambda xp, x, row, ids: xp.argmax(x, axis=1),
-    "gather": lambda xp, x, row, ids: x[ids],
-    "matmul": lambda xp, x, row, ids: x[:4096, :4096] @ x[:4096, :4096].T,
-    "sort": lambda xp, x, row, ids: weft.sort(x) if xp is weft else x.sort().values,
-}
+def embed_cases(library: Library, tokens: int) -> Cases:
+    table, positions = library.noise(24000, 448), library.noise(32, 448)
+    ids = library.upload(np.random.default_rng(0).integers(0, len(table), tokens, np.int32))
+    places = library.upload(np.arange(tokens, dtype=np.int32) % len(positions))
+    yield "embed", lambda: table[ids] * 448**0.5 + positions[places]
+
+
+def nf4_cases(library: Library, side: int) -> Cases:
+    """PyTorch has no such product."""
+    if library.xp is weft:
+        x, weights = library.noise(min(side, 512), side), weft.quantize(library.noise(side, side), "nf4")
+        yield "NF4 matmul", lambda: weft.quantized_matmul(x, weights)
+
+
+def loop_cases(library: Library, steps: int) -> Cases:
+    start = library.noise(1000)
+
+    def loop(each: bool) -> Any:
+        x = start
+        for step in range(steps):
+            x = x + step
+            if each:
+                library.submit(x)
+        return x
+
+    yield "small op", lambda: loop(False)
+    yield "small op, each evaluated", lambda: loop(True)
+
+
+def cases(library: Library, size: str) -> Cases:
+    kind, _, number = size.partition(":")
+    if number:
+        return {"embed": embed_cases, "nf4": nf4_cases, "loop": loop_cases}[kind](library, int(number))
+    rows, columns = size.split("x")
+    return matrix_cases(library, int(rows), int(columns))
 
 
 def microseconds(library: Library, compute: Callable[[], Any]) -> float:
-    """The best of three samples, each of which ends by waiting for the device."""
+    """The median of three samples, each of which ends by waiting for the device."""
 
     def sample(repeats: int) -> float:
-        start = time.perf_counter()
+        submit, start = library.submit, time.perf_counter()
         for _ in range(repeats):
-            library.submit(compute())
+            submit(compute())
         library.wait()
         return (time.perf_counter() - start) / repeats
 
-    repeats = math.ceil(SAMPLE_SECONDS / sample(1))
-    return 1e6 * min(sample(repeats) for _ in range(3))
-
-
-def small_op_microseconds(library: Library) -> float:
-    steps = 4096
-    start = library.upload(np.zeros(1000, np.float32))
-    return microseconds(library, lambda: functools.reduce(lambda x, _: x + 1, range(steps), start)) / steps
+    once = sample(1)
+    repeats = math.ceil(SAMPLE_SECONDS / (once if once > SAMPLE_SECONDS else sample(8)))
+    return 1e6 * statistics.median(sample(repeats) for _ in range(3))
 
 
 def spot_check(library: Library, result: Any) -> Any:
@@ -86,39 +138,52 @@ def spot_check(library: Library, result: Any) -> Any:
     return library.download(flat[:: len(flat) // 1009 + 1])
 
 
-def report(case: str, shape: str, times: list[float], note: str = "") -> None:
-    print(f"| {case} | {shape} | {times[0]:.1f} | {times[1]:.1f} | {times[1] / times[0]:.2f}{note} |", flush=True)
+def native_times(program: Path, reference: Path | None, sizes: list[str]) -> dict[tuple[str, ...], float]:
+    """By case, size, and "C++" or "reference"."""
+    options = ["--reference", str(reference)] if reference else []
+    lines = subprocess.run([program, *options, *sizes], stdout=subprocess.PIPE, text=True, check=True).stdout
+    return {tuple(fields[:3]): float(fields[3]) for fields in (line.split("\t") for line in lines.splitlines())}
 
 
-def compare(libraries: list[Library], shape: str) -> None:
-    rows, columns = map(int, shape.split("x"))
-    random = np.random.default_rng(0)
-    x = random.random((rows, columns), np.float32) - 0.5
-    hosts = (x, x[0], random.permutation(rows))
-    inputs = [[library.upload(host) for host in hosts] for library in libraries]
-    for name, case in CASES.items():
-        computes = [functools.partial(case, library.xp, *own) for library, own in zip(libraries, inputs, strict=True)]
-        ours, theirs = (spot_check(library, compute()) for library, compute in zip(libraries, computes, strict=True))
-        agree = np.abs(ours - theirs).max() <= 1e-4 * np.abs(theirs).max()
-        times = [microseconds(library, compute) for library, compute in zip(libraries, computes, strict=True)]
-        report(name, shape, times, "" if agree else " (results differ)")
+def compare(libraries: list[Library], size: str, native: dict[tuple[str, ...], float]) -> None:
+    ours, theirs = (dict(cases(library, size)) for library in libraries)
+    steps = int(size.removeprefix("loop:")) if size.startswith("loop:") else 1
+    singles = []
+    for name, compute in ours.items():
+        result = spot_check(libraries[0], compute())
+        python, peer, note = microseconds(libraries[0], compute) / steps, math.nan, ""
+        if name in theirs:
+            expected = spot_check(libraries[1], theirs[name]())
+            peer = microseconds(libraries[1], theirs[name]) / steps
+            note = "" if np.abs(result - expected).max() <= 1e-4 * np.abs(expected).max() else " (results differ)"
+        cpp, shader = (native.get((name, size, who), math.nan) for who in ("C++", "reference"))
+        cells = [f"{time:.1f}" for time in (python, cpp, peer, shader)]
+        cells += [f"{time / python:.2f}x" for time in (peer, shader)]
+        print(f"| {name}{note} | {size} | {' | '.join('' if 'nan' in cell else cell for cell in cells)} |", flush=True)
+        if "x" in size and name not in FUSED:
+            singles.append(peer / python)
+    if singles:
+        print(f"| single ops, geometric mean | {size} | | | | | {statistics.geometric_mean(singles):.2f}x | |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shapes", nargs="*", default=SHAPES, help="ROWSxCOLUMNS")
+    parser.add_argument("sizes", nargs="*", default=SIZES, help="ROWSxCOLUMNS, embed:TOKENS, nf4:SIDE or loop:STEPS")
+    parser.add_argument("--reference", type=Path, help="the folder of the reference shaders")
+    parser.add_argument("--bin", type=Path, default=os.environ.get("WEFT_BIN", "build/bin"), help="has arrays_bench")
     arguments = parser.parse_args()
+    native = native_times(arguments.bin / "arrays_bench", arguments.reference, arguments.sizes)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch_wait = torch.cuda.synchronize if device == "cuda" else lambda: None
     libraries = [
         Library(weft, weft.asarray, weft.eval, weft.synchronize, np.asarray),
         Library(torch, lambda x: torch.tensor(x, device=device), id, torch_wait, lambda x: x.cpu().numpy()),
     ]
-    print(f"weft on {weft.current_device().name}; PyTorch {torch.__version__} on {device}\n")
-    print("| case | shape | weft µs | PyTorch µs | speed-up |\n| --- | --- | --- | --- | --- |")
-    report("small op in a loop", "1000", [small_op_microseconds(library) for library in libraries])
-    for shape in arguments.shapes:
-        compare(libraries, shape)
+    print(f"weft on {weft.current_device().name}; PyTorch {torch.__version__} on {device}. Times are in µs.\n")
+    print("| case | size | Python | C++ | PyTorch | reference | Python against PyTorch | against the reference |")
+    print("| --- | --- |" + " ---: |" * 6)
+    for size in arguments.sizes:
+        compare(libraries, size, native)
 
 
 if __name__ == "__main__":

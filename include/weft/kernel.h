@@ -22,7 +22,7 @@ class Kernel {
     DType dtype = DType::kFloat32;
   };
 
-  /// Applies `#define`, `#undef`, `#ifdef`, `#ifndef`, `#else`, `#endif` and `#include`.
+  /// Applies `#define`, `#undef`, `#ifdef`, `#ifndef`, `#if`, `#elif`, `#else`, `#endif` and `#include`.
   explicit Kernel(std::string_view source, const KernelOptions& options = {});
 
   /// Runs on outputs that start as zeros. More than 32,768 workgroups are folded into rows of that many, and the shader

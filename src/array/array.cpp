@@ -4,8 +4,9 @@
 
 #include "array/checks.h"
 #include "array/program.h"
-#include "compile/buffer_pool.h"
+#include "array/ranges.h"
 #include "compile/executable.h"
+#include "graph/views.h"
 
 namespace weft {
 namespace {
@@ -30,27 +31,38 @@ void check_fills(size_t bytes, DType dtype, const Shape& shape) {
   }
 }
 
-Array uploaded(std::span<const std::byte> bytes, DType dtype, Shape shape) {
-  check_fills(bytes.size(), dtype, shape);
+void send(const gpu::Buffer& buffer, std::span<const std::byte> bytes) {
   constexpr size_t kBulk = size_t{1} << 18;
-  const gpu::BufferPtr buffer = compile::pooled_buffer(std::ssize(bytes));
   const size_t whole = bytes.size() / 4 * 4;
-  if (whole > 0) (whole < kBulk ? gpu::write : gpu::upload)(*buffer, 0, bytes.first(whole));
+  if (whole > 0) (whole < kBulk ? gpu::write : gpu::upload)(buffer, 0, bytes.first(whole));
   if (whole < bytes.size()) {
     std::array<std::byte, 4> last{};
     std::ranges::copy(bytes.subspan(whole), last.begin());
-    gpu::write(*buffer, static_cast<int64_t>(whole), last);
+    gpu::write(buffer, static_cast<int64_t>(whole), last);
   }
-  return array::source(std::make_shared<compile::Storage>(buffer), dtype, std::move(shape));
+}
+
+/// The bytes of an array that one part of its storage holds.
+template <class Byte>
+std::span<Byte> in_part(std::span<Byte> bytes, size_t part) {
+  const size_t each = compile::part_bytes(std::ssize(bytes));
+  return bytes.subspan(part * each, std::min(each, bytes.size() - part * each));
+}
+
+Array uploaded(std::span<const std::byte> bytes, DType dtype, Shape shape) {
+  check_fills(bytes.size(), dtype, shape);
+  const compile::StoragePtr storage = compile::pooled_storage(std::ssize(bytes));
+  for (size_t i = 0; i <= storage->later_parts.size(); ++i) send(*storage->part(i), in_part(bytes, i));
+  storage->range = array::range_on_host(bytes, dtype);
+  return array::source(storage, dtype, std::move(shape));
 }
 
 /// Adds the nodes that an earlier evaluation computed and did not keep, where new work builds on them. Otherwise a loop
 /// that reads a little at each step would compute its whole history each time. What is larger than any source is left.
-void add_reused(std::vector<NodePtr>& outputs) {
-  const std::vector<NodePtr> order = topological_order(outputs);
+void add_reused(std::span<Node* const> order, std::vector<NodePtr>& outputs) {
   int64_t largest = 0;
-  for (const NodePtr& node : order) largest = std::max(largest, node->is<Source>() ? node->size() : 0);
-  for (const NodePtr& node : order) {
+  for (const Node* node : order) largest = std::max(largest, node->is<Source>() ? node->size() : 0);
+  for (const Node* node : order) {
     if (node->computed_before) continue;
     for (const NodePtr& input : node->inputs) {
       const bool free = input->inputs.empty() || (input->is<View>() && input->input(0)->inputs.empty());
@@ -59,8 +71,37 @@ void add_reused(std::vector<NodePtr>& outputs) {
       }
     }
   }
-  for (const NodePtr& node : order) {
+  for (Node* node : order) {
     if (!node->is<Source>()) node->computed_before = true;
+  }
+}
+
+/// The storage under an assignment's copy of its target, if nothing else holds it but the outline.
+compile::Storage* unshared_target(const Node& scatter) {
+  const Node& copy = *scatter.input(0);
+  if (!copy.is<Map>() || copy.as<Map>() != Map::kCast || copy.dtype != copy.input(0)->dtype) return nullptr;
+  const NodePtr* link = copy.inputs.data();
+  while (link->use_count() == 1 && is_reshape(**link)) link = (*link)->inputs.data();
+  const Source* source = std::get_if<Source>(&(*link)->op);
+  return link->use_count() == 1 && source != nullptr && source->storage.use_count() == 2 ? source->storage.get()
+                                                                                         : nullptr;
+}
+
+/// Has such assignments write to the target itself. They join the outputs, since the old value is gone afterwards.
+void write_in_place(std::span<Node* const> order, std::vector<NodePtr>& outputs) {
+  std::vector<NodePtr> found;
+  const auto consider = [&](const NodePtr& node) {
+    if (node->is<Scatter>() && node->known == Known::kNow && unshared_target(*node) != nullptr &&
+        std::ranges::count(found, node) == 0) {
+      found.push_back(node);
+    }
+  };
+  std::ranges::for_each(outputs, consider);
+  for (const Node* node : order) std::ranges::for_each(node->inputs, consider);
+  for (const NodePtr& scatter : found) {
+    unshared_target(*scatter)->range.reset();
+    scatter->inputs[0] = NodePtr(scatter->inputs[0]->inputs[0]);
+    outputs.push_back(scatter);
   }
 }
 
@@ -83,7 +124,11 @@ void Array::read(DType dtype, std::span<std::byte> bytes) const {
   check_fills(bytes.size(), dtype, shape());
   const Array converted = astype(*this, dtype);
   eval({&converted, 1});
-  gpu::finish_read(gpu::start_read(*array::storage_of(converted).buffer, std::ssize(bytes)), bytes);
+  const compile::Storage& storage = array::storage_of(converted);
+  for (size_t i = 0; i <= storage.later_parts.size(); ++i) {
+    const std::span<std::byte> part = in_part(bytes, i);
+    gpu::finish_read(gpu::start_read(*storage.part(i), std::ssize(part)), part);
+  }
 }
 
 void eval(std::span<const Array> arrays) {
@@ -95,9 +140,12 @@ void eval(std::span<const Array> arrays) {
     if (!x.node()->is<Source>()) outputs.push_back(x.node());
   }
   if (outputs.empty()) return;
-  add_reused(outputs);
-  const compile::Outline outline(outputs);
-  const std::vector<compile::StoragePtr> results = compile::executable_for(outputs, outline)->run(outline.sources);
+  compile::Outline outline(outputs);
+  const size_t asked = outputs.size();
+  add_reused(outline.order, outputs);
+  write_in_place(outline.order, outputs);
+  if (outputs.size() > asked) outline = compile::Outline(outputs);
+  const std::vector<compile::StoragePtr> results = compile::executable_for(outputs, outline)->run(outline.inputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
     outputs[i]->op = Source{results[i], outputs[i]->known};
     outputs[i]->inputs.clear();

@@ -14,7 +14,7 @@ namespace weft {
 struct Trace::State {
   std::vector<Array> stand_ins;
   std::vector<std::pair<DType, Shape>> results;
-  std::vector<compile::StoragePtr> sources;  // The stand-ins', and those of arrays that the function captured.
+  compile::Inputs inputs;  // The stand-ins, and what the function captured.
   std::shared_ptr<const compile::Executable> executable;
 };
 
@@ -27,7 +27,7 @@ Trace::Trace(const ArrayFunction& function, const std::vector<Array>& arguments)
   const std::vector<graph::NodePtr> outputs = array::nodes_of(function(state->stand_ins));
   for (const graph::NodePtr& output : outputs) state->results.emplace_back(output->dtype, output->shape);
   const compile::Outline outline(outputs);
-  state->sources = outline.sources;
+  state->inputs = outline.inputs;
   state->executable = compile::executable_for(outputs, outline);
   state_ = std::move(state);
 }
@@ -42,13 +42,14 @@ std::vector<Array> Trace::operator()(const std::vector<Array>& arguments) const 
   if (!accepts(arguments)) fail<ShapeError>("the arguments differ in shape or type from those that were traced");
   eval(arguments);
   const auto storage = [](const Array& x) { return x.node()->as<graph::Source>().storage; };
-  std::vector<compile::StoragePtr> sources = state_->sources;
+  compile::Inputs inputs = state_->inputs;
+  std::vector<compile::StoragePtr>& sources = inputs.sources;
   for (size_t i = 0; i < arguments.size(); ++i)
     std::ranges::replace(sources, storage(state_->stand_ins[i]), storage(arguments[i]));
   if (std::ranges::any_of(sources, [](const auto& source) { return !source->buffer; })) {
     fail("a compiled function uses another's traced array, which it must take as an argument");
   }
-  const std::vector<compile::StoragePtr> storages = state_->executable->run(sources);
+  const std::vector<compile::StoragePtr> storages = state_->executable->run(inputs);
   std::vector<Array> results;
   results.reserve(storages.size());
   for (const auto& [dtype, shape] : state_->results)

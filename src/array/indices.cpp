@@ -7,13 +7,17 @@
 #include "array/checks.h"
 #include "array/maps.h"
 #include "array/program.h"
+#include "array/ranges.h"
 
 namespace weft {
 namespace array {
 namespace {
 
+/// Copying fewer elements costs no more than a dispatch.
+constexpr int64_t kLeastInPlace = 65536;
+
 /// The least and greatest index. They are kept with the buffer, so that only its first use waits.
-std::pair<int64_t, int64_t> range_of(const Array& indices) {
+Range range_of(const Array& indices) {
   eval({&indices, 1});
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
@@ -37,11 +41,14 @@ Array checked_indices(const Array& indices, int64_t size, Bounds bounds) {
     const bool fits = indices.dtype() == DType::kInt32 || size_of(indices.dtype()) < 4;
     return astype(fits ? indices : clip(indices, 0, size - 1), DType::kInt32);
   }
-  if (indices.node()->known == graph::Known::kAtCall) {
+  const auto within = [&](const Range& range) { return range.first >= -size && range.second < size; };
+  const std::optional<Range> bounds_known = bounds_of(*indices.node());
+  const bool safe = bounds_known && within(*bounds_known);
+  if (!safe && indices.node()->known == graph::Known::kAtCall) {
     fail("indices cannot be checked while a function is traced; use take or take_along_axis, and ask them to clip");
   }
-  const auto [low, high] = range_of(indices);
-  if (low < -size || high >= size)
+  const auto [low, high] = safe ? *bounds_known : range_of(indices);
+  if (!within({low, high}))
     fail<IndexError>("the index {} is outside an axis of size {}", low < -size ? low : high, size);
   const Array narrow = astype(indices, DType::kInt32);
   return low < 0 ? where(less(narrow, 0), narrow + size, narrow) : narrow;
@@ -57,6 +64,11 @@ Array gather(const Array& table, const Array& indices) {
 
 Array scatter(const Array& x, const Array& positions, const Array& values) {
   if (positions.size() == 0 || x.size() == 0) return x;
+  // Then x may be written in place, since the values that came from it no longer hold it.
+  if (x.size() >= kLeastInPlace && std::max(x.node()->known, values.node()->known) == graph::Known::kNow) {
+    const bool small = 2 * values.size() <= x.size() && !values.node()->is<graph::Constant>();
+    eval(small ? std::vector{x, values} : std::vector{x});
+  }
   // Threads cannot share a word, so narrow types are widened. The cast is also the copy that is written to.
   const DType dtype = wide_type(x.dtype());
   const Shape flat{x.size()};
@@ -71,7 +83,9 @@ Array scatter(const Array& x, const Array& positions, const Array& values) {
 
 Array take(const Array& x, const Array& indices, int axis, Bounds bounds) {
   const int along = array::checked_axis(x, axis);
-  const Array taken = array::gather(moveaxis(x, along, 0), array::checked_indices(indices, x.shape(along), bounds));
+  const Array entries = array::checked_indices(indices, x.shape(along), bounds);
+  if (along == 0) return array::gather(x, entries);
+  const Array taken = array::gather(moveaxis(x, along, 0), entries);
   std::vector<int> from(indices.ndim()), to(indices.ndim());
   for (int i = 0; i < indices.ndim(); ++i) to[i] = along + (from[i] = i);
   return moveaxis(taken, Axes(from), Axes(to));

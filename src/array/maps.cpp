@@ -7,14 +7,25 @@
 
 namespace weft {
 namespace array {
+namespace {
+
+DType key_type(DType dtype) { return size_of(dtype) == 8 ? DType::kUint64 : DType::kUint32; }
+
+/// Turns a signed integer's key into its bits, and back.
+Array with_sign_flipped(const Array& keys) { return bitwise_xor(keys, uint64_t{1} << (8 * size_of(keys.dtype()) - 1)); }
+
+}  // namespace
 
 Array map(graph::Op op, DType dtype, std::initializer_list<Array> inputs) {
-  Shape shape;
-  for (const Array& input : inputs) shape = broadcast_shapes(shape, input.shape());
+  Shape shape = inputs.begin()->shape();
+  for (const Array& input : inputs) {
+    if (input.ndim() > 0 && input.shape() != shape) shape = broadcast_shapes(shape, input.shape());
+  }
   check_shape(shape);
   std::vector<graph::NodePtr> nodes;
   nodes.reserve(inputs.size());
-  for (const Array& input : inputs) nodes.push_back(graph::broadcast(input.node(), shape));
+  for (const Array& input : inputs)
+    nodes.push_back(input.shape() == shape ? input.node() : graph::broadcast(input.node(), shape));
   return Array(graph::make_node(std::move(op), dtype, std::move(shape), std::move(nodes)));
 }
 
@@ -32,12 +43,20 @@ DType wide_type(DType dtype) {
   return is_float(dtype) ? DType::kFloat32 : is_unsigned(dtype) ? DType::kUint32 : DType::kInt32;
 }
 
+Array to_keys(const Array& x) {
+  const DType dtype = key_type(x.dtype());
+  if (is_float(x.dtype())) return map(graph::Function{"to_key"}, dtype, {x});
+  return is_unsigned(x.dtype()) ? astype(x, dtype) : with_sign_flipped(astype(x, dtype));
+}
+
+Array from_keys(const Array& keys, DType dtype) {
+  if (!is_float(dtype)) return astype(is_unsigned(dtype) ? keys : with_sign_flipped(keys), dtype);
+  return map(graph::Function{"from_key"}, dtype, {full(keys.shape(), 0, wide_type(dtype)), keys});
+}
+
 Array order_keys(const Array& x, std::string_view operation) {
   if (is_complex(x.dtype())) refuse(operation, x.dtype());
-  const bool wide = size_of(x.dtype()) == 8;
-  const DType dtype = wide ? DType::kUint64 : DType::kUint32;
-  if (is_float(x.dtype())) return map(graph::Function{"to_key"}, dtype, {where(x, x, 0)});
-  return is_unsigned(x.dtype()) ? astype(x, dtype) : bitwise_xor(astype(x, dtype), uint64_t{1} << (wide ? 63 : 31));
+  return is_float(x.dtype()) ? map(graph::Function{"order_key"}, key_type(x.dtype()), {x}) : to_keys(x);
 }
 
 }  // namespace array

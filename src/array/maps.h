@@ -18,7 +18,11 @@ namespace weft::array {
 /// The type of 32 bits or more that holds a type's values.
 [[nodiscard]] DType wide_type(DType dtype);
 
-/// uint32 or uint64 keys that order as a real array does. NaN is last, and the two zeros are equal.
+/// uint32 or uint64 keys that order as a real array does, with NaN last, and the way back.
+[[nodiscard]] Array to_keys(const Array& x);
+[[nodiscard]] Array from_keys(const Array& keys, DType dtype);
+
+/// Keys by which the two zeros are equal too.
 [[nodiscard]] Array order_keys(const Array& x, std::string_view operation);
 
 }  // namespace weft::array

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 
 #include "array/checks.h"
 #include "base/numbers.h"
@@ -17,11 +16,13 @@ using array::checked_axis;
 std::vector<int> Axes::of(const Array& x) const {
   std::vector<int> axes(list ? list->size() : x.ndim());
   for (size_t i = 0; i < axes.size(); ++i) axes[i] = list ? checked_axis(x, (*list)[i]) : i;
-  if (std::set(axes.begin(), axes.end()).size() < axes.size()) fail<ShapeError>("the axes {} repeat", *list);
+  if (std::ranges::any_of(axes, [&](int axis) { return std::ranges::count(axes, axis) > 1; }))
+    fail<ShapeError>("the axes {} repeat", *list);
   return axes;
 }
 
 Array reshape(const Array& x, Shape shape) {
+  if (shape == x.shape()) return x;
   Shape sizes = shape;
   const auto open = std::ranges::find(sizes, -1);
   if (open != sizes.end()) *open = 1;
@@ -33,6 +34,7 @@ Array reshape(const Array& x, Shape shape) {
 }
 
 Array broadcast_to(const Array& x, Shape shape) {
+  if (shape == x.shape()) return x;
   check_shape(shape);
   const auto stretches = [](int64_t from, int64_t to) { return from == to || from == 1; };
   if (x.shape().size() > shape.size() || !std::equal(x.shape().rbegin(), x.shape().rend(), shape.rbegin(), stretches)) {
@@ -104,6 +106,7 @@ Array moveaxis(const Array& x, const Axes& source, const Axes& destination) {
   const std::vector<int> from = source.of(x);
   const std::vector<int> to = destination.of(x);
   if (from.size() != to.size()) fail<ShapeError>("cannot move the axes {} to {}", from, to);
+  if (from == to) return x;
   std::vector<int> order(x.ndim(), -1);
   for (size_t i = 0; i < from.size(); ++i) order[to[i]] = from[i];
   for (int axis = 0; axis < x.ndim(); ++axis) {

@@ -7,7 +7,10 @@
 #include "array/maps.h"
 #include "array/rows.h"
 #include "base/numbers.h"
+#include "compile/storage.h"
+#include "graph/views.h"
 #include "kernels/packing.h"
+#include "kernels/variant_search.h"
 
 namespace weft {
 namespace {
@@ -15,7 +18,11 @@ namespace {
 using graph::count_of;
 
 /// Below this many multiplications, repacking an operand and compiling for the sizes do not pay.
-constexpr int64_t kLeastPackedWork = int64_t{1} << 18;
+constexpr int64_t kLeastPackedWork = int64_t{1} << 28;
+/// Results that are this narrow, or this few in a matrix, would leave most of a tile empty. They are plain sums.
+constexpr int64_t kThinnest = 2;
+constexpr int64_t kFewResults = 64;
+constexpr int64_t kShortestPiece = 256;
 
 Array padded(const Array& x, int64_t row_multiple, int64_t column_multiple) {
   const int64_t columns = round_up(x.shape(1), column_multiple);
@@ -23,16 +30,37 @@ Array padded(const Array& x, int64_t row_multiple, int64_t column_multiple) {
   return concat({wide, full({round_up(x.shape(0), row_multiple) - x.shape(0), columns}, 0, x.dtype())}, 0);
 }
 
-/// Matrices of f16 or f32, through the templates for weights. The packed layout of f32 is a view of the transpose.
+/// Matrices of f16, through the template for weights that has cooperative matrices. The packed layout of f32 is a view
+/// of the transpose.
 Array packed_product(const Array& a, const Array& b) {
   using kernels::kTileRows;
   const Array weights = padded(astype(matrix_transpose(b), DType::kFloat32), kTileRows, kernels::kUnitWeights);
-  const graph::Packing packing{&weight_format("f32"), weights.shape(0), weights.shape(1), a.dtype() == DType::kFloat16};
+  const graph::Packing packing{&weight_format("f32"), weights.shape(0), weights.shape(1)};
   const Array words = permute_dims(reshape(weights, {-1, kTileRows, packing.columns / 4, 4}), {0, 2, 1, 3});
   const Array x = padded(a, 1, kernels::kUnitWeights);
   const Array product(
       graph::make_node(graph::Matmul{packing}, DType::kFloat32, {a.shape(0), packing.rows}, {x.node(), words.node()}));
   return slice(product, 1, 0, b.shape(1));
+}
+
+/// Whether the matrices are a transposed view.
+bool is_transposed(const Array& x) {
+  const graph::Node* node = graph::under_reshapes(x.node().get());
+  return node->is<graph::View>() && node->shape.size() > 1 &&
+         std::abs(node->as<graph::View>().strides.rbegin()[1]) == 1;
+}
+
+Array batch_product(const Array& a, const Array& b);
+
+/// A product whose few results would leave the device idle, as the sum of products over pieces of the depth.
+Array split_product(const Array& a, const Array& b, int64_t pieces) {
+  const int64_t piece = ceil_div(a.shape(2), pieces);
+  const auto in_pieces = [&](const Array& x) {
+    const Array padding = full({x.shape(0), piece * pieces - x.shape(1), x.shape(2)}, 0, x.dtype());
+    return reshape(concat({x, padding}, 1), {-1, piece, x.shape(2)});
+  };
+  const Array products = batch_product(matrix_transpose(in_pieces(matrix_transpose(a))), in_pieces(b));
+  return sum(reshape(products, {a.shape(0), pieces, a.shape(1), b.shape(2)}), Axes(std::vector{1}));
 }
 
 /// [batches, rows, depth] times [batches, depth, columns], in 32 bits or more.
@@ -50,16 +78,24 @@ Array batch_product(const Array& a, const Array& b) {
   const DType dtype = array::wide_type(a.dtype());
   const Array left = astype(a, dtype);
   const Array right = astype(b, dtype);
-  if (rows == 1 || columns == 1 || depth == 0) {
+  const bool thin = std::min(rows, columns) <= kThinnest || rows * columns <= kFewResults;
+  if (depth == 0 || (thin && count_of(shape) * depth <= UINT32_MAX))
     return reshape(sum(expand_dims(left, 3) * expand_dims(right, 1), 2), shape);
+  const bool packable = compile::count_parts(8 * std::max({a.size(), b.size(), count_of(shape)})) == 1;
+  if (a.dtype() == DType::kFloat16 && gpu::capabilities().matrix_size > 0 && batches == 1 && packable &&
+      rows * depth * columns >= kLeastPackedWork) {
+    return reshape(packed_product(squeeze(a, 0), squeeze(right, 0)), shape);
   }
-  if (batches == 1 && dtype == DType::kFloat32 && rows * depth * columns >= kLeastPackedWork) {
-    const bool halves = a.dtype() == DType::kFloat16;
-    return reshape(packed_product(squeeze(halves ? a : left, 0), squeeze(right, 0)), shape);
-  }
-  const int64_t tile = std::min(rows, columns) >= 64 ? 64 : 16;
-  const int64_t workgroups = batches * ceil_div(rows, tile) * ceil_div(columns, tile);
-  return array::routine({"matmul_batches", workgroups, {rows, columns, depth}, tile}, shape, {left, right}, dtype);
+  const auto workgroups = [&](int64_t quads) {
+    return batches * ceil_div(rows, 64 * quads) * ceil_div(columns, 64 * quads);
+  };
+  const int64_t pieces = std::min(2 * kernels::full_grid() / workgroups(1), depth / kShortestPiece);
+  if (pieces > 2) return split_product(left, right, pieces);
+  const bool large = size_of(dtype) == 4 && std::min(rows, columns) > 64 && workgroups(2) >= kernels::full_grid();
+  const int64_t quads = large ? 2 : 1;
+  const int64_t along_depth = (is_transposed(a) ? 0 : 1) + (is_transposed(b) ? 2 : 0);
+  return array::routine({"matmul_batches", workgroups(quads), {rows, columns, depth, along_depth}, quads}, shape,
+                        {left, right}, dtype);
 }
 
 /// The array with these axes last, and the sizes of the others.

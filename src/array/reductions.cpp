@@ -35,16 +35,17 @@ Array extreme(std::string_view name, Reduce op, const Array& x, const Axes& axes
   if (is_complex(x.dtype())) array::refuse(name, x.dtype());
   if (!is_float(x.dtype())) return astype(reduce(op, widened(x), axes), x.dtype());
   if (op == Reduce::kMin) return -max(-x, axes);
-  const DType dtype = wide_type(x.dtype());
-  const Array keys = array::map(graph::Function{"to_key"}, size_of(dtype) == 8 ? DType::kUint64 : DType::kUint32, {x});
-  return astype(array::map(graph::Function{"from_key"}, dtype, {full({}, 0, dtype), reduce(op, keys, axes)}),
-                x.dtype());
+  return array::from_keys(reduce(op, array::to_keys(x), axes), x.dtype());
 }
 
 Array first_greatest(const Array& keys, const Axes& axes) {
   Shape shape(keys.ndim(), 1);
   for (const int axis : axes.of(keys)) shape[axis] = keys.shape(axis);
   const Array places = reshape(arange(graph::count_of(shape)), shape);
+  if (keys.dtype() == DType::kUint32) {  // One pass does, with each place under its key.
+    const Array ranked = array::map(graph::Function{"join"}, DType::kUint64, {bitwise_invert(places), keys});
+    return bitwise_invert(astype(reduce(Reduce::kMax, ranked, axes), DType::kInt32));
+  }
   return min(where(equal(keys, max(keys, kept(axes))), places, INT32_MAX), axes);
 }
 

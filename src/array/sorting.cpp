@@ -14,34 +14,29 @@ namespace {
 using graph::Function;
 using graph::Routine;
 
-constexpr int64_t kLongestRun = 4 * Routine::kThreads;
-constexpr int64_t kMergedByAThread = 8;
-
-/// Sorts rows of uint64.
-Array sort_rows(const Array& x) {
+/// Sorts rows of uint32 keys, or of uint64 by their high words. Equal keys keep their order.
+Array sort_rows(const Array& x, bool zeros_tie = false) {
   const int64_t rows = x.shape(0);
   const int64_t length = x.shape(1);
-  const int64_t tile = std::min(ceil_pow2(length), kLongestRun);
-  const int64_t runs = ceil_div(length, tile);
-  Array sorted = array::routine({"sort_runs", ceil_div(rows * runs * tile, kLongestRun), {rows, length, runs}, tile},
-                                x.shape(), {x}, x.dtype());
-  const int64_t threads = ceil_div(length, kMergedByAThread);
-  const int64_t workgroups = ceil_div(rows * threads, Routine::kThreads);
-  for (int64_t run = tile; run < length; run *= 2) {
-    sorted = array::routine({"merge_runs", workgroups, {rows, length, threads, run}, kMergedByAThread}, x.shape(),
-                            {sorted}, x.dtype());
-  }
+  // A thread's share of the 16 KiB of workgroup memory that every device has. Short rows do better with more threads.
+  const int64_t own = x.dtype() == DType::kUint32 && length > 7 * Routine::kThreads ? 15 : 7;
+  const int64_t team = std::min(ceil_pow2(ceil_div(length, own)), Routine::kThreads);
+  const int64_t workgroups = ceil_div(rows * ceil_div(length, team * own) * team, Routine::kThreads);
+  Array sorted =
+      array::routine({"sort_runs", workgroups, {length, team * own, zeros_tie}, own}, x.shape(), {x}, x.dtype());
+  for (int64_t run = team * own; run < length; run *= 2)
+    sorted = array::routine({"merge_runs", workgroups, {length, run, zeros_tie}, own}, x.shape(), {sorted}, x.dtype());
   return sorted;
 }
 
-/// Each key is sorted with its index under it, which settles ties. A 64-bit key goes low word first.
+/// Each key is sorted with its index under it. A 64-bit key goes low word first.
 Array argsort_rows(const Array& keys) {
   if (keys.dtype() == DType::kUint64) {
     const Array by_low = argsort_rows(astype(keys, DType::kUint32));
     const Array high = array::map(Function{"high_word"}, DType::kUint32, {keys});
     return take_along_axis(by_low, argsort_rows(take_along_axis(high, by_low, 1, Bounds::kClip)), 1, Bounds::kClip);
   }
-  const Array indices = astype(arange(keys.shape(1)), DType::kUint64);
+  const Array indices = arange(keys.shape(1));
   return astype(sort_rows(array::map(Function{"join"}, DType::kUint64, {indices, keys})), DType::kInt32);
 }
 
@@ -53,7 +48,10 @@ Array argsort(const Array& x, int axis, bool descending) {
 }
 
 Array sort(const Array& x, int axis, bool descending) {
-  return take_along_axis(x, argsort(x, axis, descending), axis, Bounds::kClip);
+  if (size_of(x.dtype()) > 4) return take_along_axis(x, argsort(x, axis, descending), axis, Bounds::kClip);
+  const auto directed = [&](const Array& keys) { return descending ? bitwise_invert(keys) : keys; };
+  const auto of_rows = [&](const Array& rows) { return sort_rows(rows, is_float(x.dtype())); };
+  return array::from_keys(directed(array::along_axis(directed(array::to_keys(x)), axis, of_rows)), x.dtype());
 }
 
 std::pair<Array, Array> topk(const Array& x, int64_t k, int axis) {

@@ -105,6 +105,9 @@ class Subscript {
 }  // namespace
 
 Array subscript(const Array& x, const std::vector<Key>& keys) {
+  const Array* rows = keys.size() == 1 ? std::get_if<Array>(keys.data()) : nullptr;
+  if (rows != nullptr && is_integer(rows->dtype()) && x.ndim() > 0) return take(x, *rows, 0);
+
   int spare_axes = x.ndim();
   for (const Key& key : keys) spare_axes -= axes_taken(key);
   if (spare_axes < 0) fail<IndexError>("{} indices are too many for the shape {}", x.ndim() - spare_axes, x.shape());
@@ -123,7 +126,8 @@ Array assign(const Array& x, const std::vector<Key>& keys, const Operand& value)
   if (mask != nullptr && mask->shape() == x.shape() && values.ndim() == 0) return where(*mask, values, x);
   const Array positions = subscript(reshape(arange(x.size()), x.shape()), keys);
   while (values.ndim() > positions.ndim() && values.shape(0) == 1) values = squeeze(values, 0);
-  return array::scatter(x, positions, broadcast_to(values, positions.shape()));
+  std::ignore = broadcast_to(values, positions.shape());  // Throws if they do not fit.
+  return array::scatter(x, positions, values);
 }
 
 }  // namespace weft

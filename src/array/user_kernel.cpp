@@ -56,6 +56,9 @@ std::vector<Array> Kernel::operator()(const std::vector<Array>& inputs, const st
   std::vector<gpu::BufferPtr> buffers;
   std::vector<bool> writable;
   for (const Array& x : arrays) {
+    if (!array::storage_of(x).later_parts.empty())
+      fail<DeviceError>("a kernel cannot take an array of {} MiB, which is larger than one binding",
+                        x.node()->bytes() >> 20);
     writable.push_back(buffers.size() >= inputs.size());
     buffers.push_back(array::storage_of(x).buffer);
   }
@@ -68,7 +71,7 @@ std::vector<Array> Kernel::operator()(const std::vector<Array>& inputs, const st
     throw Error(retold(error.what(), origins_));
   }
   gpu::run({&dispatch, 1});
-  gpu::flush();
+  gpu::flush_soon();
   return {arrays.begin() + std::ssize(inputs), arrays.end()};
 }
 

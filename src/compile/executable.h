@@ -1,37 +1,43 @@
-// A compiled graph that holds no buffers, and so runs on any sources of the same shapes.
+// A compiled graph that holds no arrays, and so runs on any inputs of the same shapes.
 #pragma once
 
 #include "compile/memory.h"
+#include "compile/outline.h"
 
 namespace weft::compile {
 
-/// What a graph's kernels depend on, apart from the contents of its sources.
-struct Outline {
-  explicit Outline(std::span<const graph::NodePtr> outputs);
+/// A kernel with its variant. The nodes of its bindings may be gone.
+struct Step : Kernel {
+  const kernels::Variant* variant = nullptr;
+  gpu::PipelinePtr pipeline;
+  gpu::BufferPtr spilled;  ///< The kernel's words that are not among its parameters.
 
-  std::string key;  ///< Equal for graphs that one executable computes.
-  std::vector<StoragePtr> sources;
+  /// Switches to another of the variants, and starts compiling it.
+  void choose(const kernels::Variant& other);
+  /// Binds the storages of a run, with these values for the kernel's words.
+  [[nodiscard]] gpu::DispatchPtr prepare(std::span<const StoragePtr> storages, std::span<const uint32_t> words) const;
 };
 
 class Executable {
  public:
-  Executable(std::span<const graph::NodePtr> outputs, const Outline& outline);
+  /// Returns while the pipelines are still compiling. Without `fuse`, every node is stored.
+  Executable(std::span<const graph::NodePtr> outputs, const Inputs& inputs, bool fuse = true);
 
-  /// Queues the kernels on the sources of an outline with the same key, and returns where they leave the outputs.
-  [[nodiscard]] std::vector<StoragePtr> run(std::span<const StoragePtr> sources) const;
+  /// Whether the constants that are compiled in have the same values among these.
+  [[nodiscard]] bool accepts(const Inputs& inputs) const;
+
+  /// Has the kernels run on the inputs of an outline with the same key, and returns where they leave the outputs.
+  [[nodiscard]] std::vector<StoragePtr> run(const Inputs& inputs) const;
+
+  std::vector<Step> steps;
+  MemoryPlan memory;
 
  private:
-  struct Step {
-    gpu::PipelinePtr pipeline;
-    gpu::Parameters parameters;
-    int64_t workgroups;
-    std::vector<size_t> places;     // Each binding's place among the buffers of a run.
-    std::vector<size_t> last_uses;  // Places that are free after this step.
+  struct Constant {
+    ConstantUse use;
+    size_t step, input;
   };
-
-  std::vector<Step> steps_;
-  std::vector<int64_t> bytes_;  // Of each place. The sources come first.
-  std::vector<size_t> outputs_;
+  std::vector<Constant> constants_;  // By step.
 };
 
 /// The executable for a graph, from a cache of recent ones.

@@ -3,21 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "base/fail.h"
+#include "compile/storage.h"
 #include "compile/wgsl_ops.h"
 #include "kernels/packing.h"
 
 namespace weft::compile {
 namespace {
 
-/// Where the constants start in wgsl/parts/kernel.wgsl's Parameters.
-constexpr size_t kFirstConstant = 4;
+std::string word_at(size_t index) {
+  if (index >= kMostConstants) return fmt::format("spilled[{}]", index - kMostConstants);
+  return fmt::format("parameters.{}.{}", "abc"[index / 4], "xyzw"[index % 4]);
+}
 
-constexpr int64_t kMostElementsForSharedShader = int64_t{1} << 20;
-/// Sizes leave the other words to the graph's constants.
-constexpr size_t kMostSizes = 9;
-
-std::string parameter(size_t index) { return fmt::format("parameters.{}.{}", "abc"[index / 4], "xyzw"[index % 4]); }
+bool is_split(const graph::Node* node) { return count_parts(buffer_owner(node)->bytes()) > 1; }
 
 std::string element_type(DType dtype, int width) {
   if (size_of(dtype) < 4) return size_of(dtype) == 1 ? "u32" : "vec2u";
@@ -27,17 +28,51 @@ std::string element_type(DType dtype, int width) {
 
 }  // namespace
 
+void ConstantUse::write(uint64_t value, std::span<uint32_t> words) const {
+  if (!word) return;
+  words[*word] = value;
+  if (wide) words[*word + 1] = value >> 32;
+}
+
+std::string KernelBuilder::declare(bool writable, const std::string& name, const std::string& element) {
+  bindings_ += fmt::format("@group(0) @binding({}) var<storage, {}> {}: array<{}>;\n", kernel_.slots.writable.size(),
+                           writable ? "read_write" : "read", name, element);
+  kernel_.slots.writable.push_back(writable);
+  return name;
+}
+
 std::string KernelBuilder::bind(const graph::Node* node, bool writable, const std::string& element) {
   node = buffer_owner(node);
+  if (is_split(node)) {
+    fail<DeviceError>("this operation needs an array of {} MiB in one binding, and {} has only {} MiB in each",
+                      node->bytes() >> 20, gpu::capabilities().info.name, gpu::capabilities().max_binding_bytes >> 20);
+  }
   use_type(node->dtype);
   std::string& name = names_[{node, element}];
   if (name.empty()) {
-    name = fmt::format("buffer{}", kernel_.buffers.size());
-    bindings_ += fmt::format("@group(0) @binding({}) var<storage, {}> {}: array<{}>;\n", kernel_.buffers.size(),
-                             writable ? "read_write" : "read", name, element);
-    kernel_.buffers.push_back(node);
-    kernel_.slots.writable.push_back(writable);
+    name = declare(writable, fmt::format("buffer{}", kernel_.bindings.size()), element);
+    kernel_.bindings.push_back({node});
   }
+  return name;
+}
+
+std::string KernelBuilder::bind_parts(const graph::Node* node, bool writable, int width) {
+  node = buffer_owner(node);
+  use_type(node->dtype);
+  const std::string element = element_type(node->dtype, width);
+  std::string& name = names_[{node, element}];
+  if (!name.empty()) return name;
+  name = fmt::format("parts{}", kernel_.bindings.size());
+  const int64_t each = part_bytes(node->bytes()) / (size_of(node->dtype) * (size_of(node->dtype) > 4 ? 1 : width));
+  std::string cases;
+  for (size_t part = 0; std::cmp_less(part, count_parts(node->bytes())); ++part) {
+    const std::string buffer = declare(writable, fmt::format("{}_{}", name, part), element);
+    kernel_.bindings.push_back({node, part});
+    cases += fmt::format(fmt::runtime(writable ? "{} {{ {}[i % {}u] = value; }}\n" : "{} {{ return {}[i % {}u]; }}\n"),
+                         part == 0 ? "default" : fmt::format("case {}u", part), buffer, each);
+  }
+  define(fmt::format("fn {}(i: u32{} {{\nswitch (i / {}u) {{\n{}}}\n}}\n", name,
+                     writable ? ", value: " + element + ")" : ") -> " + element, each, cases));
   return name;
 }
 
@@ -45,6 +80,17 @@ std::string KernelBuilder::read(const graph::Node* node) { return bind(node, fal
 
 std::string KernelBuilder::write(const graph::Node* node, int width) {
   return bind(node, true, element_type(node->dtype, width));
+}
+
+std::string KernelBuilder::read_at(const graph::Node* node, const std::string& index) {
+  if (is_split(node)) return fmt::format("{}({})", bind_parts(node, false, 4), index);
+  return fmt::format("{}[{}]", read(node), index);
+}
+
+std::string KernelBuilder::write_at(const graph::Node* node, int width, const std::string& index,
+                                    const std::string& value) {
+  if (is_split(node)) return fmt::format("{}({}, {});", bind_parts(node, true, width), index, value);
+  return fmt::format("{}[{}] = {};", write(node, width), index, value);
 }
 
 std::string KernelBuilder::read_raw(const graph::Node* node) { return bind(node, false, "vec4<u32>"); }
@@ -59,26 +105,38 @@ std::string KernelBuilder::decoder(const graph::Node& decode) {
   return name;
 }
 
-std::string KernelBuilder::argument(uint32_t word) {
-  if (constants_.size() == kMostConstants) return fmt::format("({}u | parameters.zero)", word);
-  constants_.push_back(word);
-  return parameter(constants_.size() - 1);
+bool KernelBuilder::has_room(size_t words) const {
+  return sizes_are_data_ || kernel_.words.size() + words <= kMostConstants;
 }
 
-std::string KernelBuilder::constant_word(uint32_t bits) {
-  const size_t index = std::ranges::find(constants_, bits) - constants_.begin();
-  return index < constants_.size() ? parameter(index) : argument(bits);
+std::string KernelBuilder::argument(uint32_t word) {
+  if (!has_room(1)) return fmt::format("({}u | parameters.zero)", word);
+  kernel_.words.push_back(word);
+  return word_at(kernel_.words.size() - 1);
 }
 
 std::string KernelBuilder::constant(uint64_t bits, DType dtype) {
-  if (is_complex(dtype)) return fmt::format("{}({})", value_type(dtype), constant(0, real_type(dtype)));
-  std::string words = constant_word(bits);
-  if (size_of(dtype) == 8) words = fmt::format("vec2u({}, {})", words, constant_word(bits >> 32));
+  if (is_complex(dtype)) return fmt::format("{}({}(parameters.zero))", value_type(dtype), value_type(real_type(dtype)));
+  const bool wide = size_of(dtype) == 8;
+  std::vector<ConstantUse>& uses = kernel_.constants;
+  auto use = std::ranges::find_if(uses, [&](const auto& other) { return other.bits == bits && other.wide == wide; });
+  if (use == uses.end()) {
+    use = uses.insert(use, {bits, wide});
+    if (const size_t count = wide ? 2 : 1; has_room(count)) {
+      use->word = kernel_.words.size();
+      kernel_.words.resize(kernel_.words.size() + count);
+      use->write(bits, kernel_.words);
+    }
+  }
+  const auto word = [&](size_t i) {
+    return use->word ? word_at(*use->word + i) : fmt::format("({}u | parameters.zero)", bits >> 32 * i & UINT32_MAX);
+  };
+  const std::string words = wide ? fmt::format("vec2u({}, {})", word(0), word(1)) : word(0);
   return dtype == DType::kBool ? words + " != 0u" : fmt::format("{}({})", from_words(dtype), words);
 }
 
-void KernelBuilder::share_between_sizes(const graph::Node& largest) {
-  sizes_are_data_ = largest.known != graph::Known::kAtRun && largest.size() <= kMostElementsForSharedShader;
+void KernelBuilder::share_between_sizes(const graph::Node& root) {
+  sizes_are_data_ = root.known != graph::Known::kAtRun;
 }
 
 std::string KernelBuilder::text(const graph::Index& index) {
@@ -91,8 +149,8 @@ std::string KernelBuilder::text(const graph::Index& index) {
     at += std::ssize(token);
     // Numbers up to 4 are those of quads and lanes.
     const uint32_t number = std::isdigit(token[0]) != 0 ? std::stoul(token) : 0;
-    const bool has_room = constants_.size() < kMostSizes || std::ranges::count(constants_, number) > 0;
-    text += number > 4 && has_room ? constant_word(number) : token;
+    if (number > 4 && !sizes_.contains(number)) sizes_[number] = argument(number);
+    text += number > 4 ? sizes_[number] : token;
   }
   return text;
 }
@@ -108,14 +166,17 @@ void KernelBuilder::include_math(std::string_view library, DType dtype) {
     values.lists["math"].push_back(math_values(library, dtype));
 }
 
-bool KernelBuilder::fits() const { return std::ssize(kernel_.buffers) <= gpu::capabilities().max_bindings; }
+bool KernelBuilder::fits() const {
+  const int spills = kernel_.words.size() > kMostConstants ? 1 : 0;
+  return std::ssize(kernel_.bindings) + spills <= gpu::capabilities().max_bindings;
+}
 
 Kernel KernelBuilder::finish(kernels::VariantsPtr variants, int64_t size) && {
+  if (kernel_.words.size() > kMostConstants) declare(false, "spilled", "u32");
   values.texts.insert({{"bindings", std::move(bindings_)}, {"functions", std::move(functions_)}});
   kernel_.variants = std::move(variants);
   kernel_.slots.values = std::move(values);
-  kernel_.parameters[0] = size;
-  std::ranges::copy(constants_, kernel_.parameters.begin() + kFirstConstant);
+  kernel_.size = size;
   return std::move(kernel_);
 }
 

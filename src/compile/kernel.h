@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 
 #include "compile/fusion.h"
@@ -10,11 +11,29 @@
 
 namespace weft::compile {
 
+struct Binding {
+  const graph::Node* node;  ///< The buffer's owner.
+  size_t part = 0;
+  size_t place = 0;  ///< In the memory plan.
+};
+
+/// How a kernel takes the value of Constant nodes.
+struct ConstantUse {
+  uint64_t bits;
+  bool wide;
+  std::optional<size_t> word;  ///< Its first among the kernel's words, unless it is compiled in.
+
+  void write(uint64_t value, std::span<uint32_t> words) const;
+};
+
 struct Kernel {
   kernels::VariantsPtr variants;
   kernels::Slots slots;
-  std::vector<const graph::Node*> buffers;  ///< Each binding's owner.
-  gpu::Parameters parameters{};
+  std::vector<Binding> bindings;
+  int64_t size = 0;
+  /// Constants, sizes and arguments. The first kMostConstants are parameters, and a last binding holds any others.
+  std::vector<uint32_t> words;
+  std::vector<ConstantUse> constants;
 };
 
 /// Gathers what a kernel's slots use.
@@ -26,6 +45,9 @@ class KernelBuilder {
   /// and for types of more than 4 bytes.
   std::string read(const graph::Node* node);
   std::string write(const graph::Node* node, int width = 4);
+  /// One such element, and the statement that replaces it. Only these two reach a node that is larger than a binding.
+  std::string read_at(const graph::Node* node, const std::string& index);
+  std::string write_at(const graph::Node* node, int width, const std::string& index, const std::string& value);
   /// Binds a stored node as vectors of 16 bytes.
   std::string read_raw(const graph::Node* node);
   /// Binds a Decode node's weights, and includes their format's functions.
@@ -37,8 +59,8 @@ class KernelBuilder {
   /// The same for a word that has a place of its own, so that its value never changes the shader.
   std::string argument(uint32_t word);
 
-  /// Has sizes passed as data from now on, if the work is so small that compiling costs more than dividing by them.
-  void share_between_sizes(const graph::Node& largest);
+  /// Has sizes passed as data from now on, so that one shader serves them all. A program keeps its own compiled in.
+  void share_between_sizes(const graph::Node& root);
   [[nodiscard]] bool sizes_are_data() const { return sizes_are_data_; }
   /// An index as WGSL.
   std::string text(const graph::Index& index);
@@ -59,7 +81,10 @@ class KernelBuilder {
   std::vector<const graph::Node*> misfits;
 
  private:
-  std::string constant_word(uint32_t bits);
+  [[nodiscard]] bool has_room(size_t words) const;
+  std::string declare(bool writable, const std::string& name, const std::string& element);
+  /// Returns the name of a function that reads or writes an element.
+  std::string bind_parts(const graph::Node* node, bool writable, int width);
   std::string bind(const graph::Node* node, bool writable, const std::string& element);
 
   Kernel kernel_;
@@ -67,7 +92,7 @@ class KernelBuilder {
   std::map<std::pair<const graph::Node*, std::string>, std::string> names_;
   std::map<const graph::Node*, std::string> decoders_;
   std::set<std::pair<std::string_view, std::string_view>> libraries_;
-  std::vector<uint32_t> constants_;
+  std::map<uint32_t, std::string> sizes_;
   std::string bindings_, functions_;
 };
 

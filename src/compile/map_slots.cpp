@@ -13,20 +13,36 @@ using graph::Node;
 
 namespace {
 
-/// Whether each element of the root needs only the same element of buffers, and scalars. Its last quad may then run on
-/// into the buffers' padding, and one shader serves every size.
-bool is_flat(const Fusion& fusion, const Node* root) {
+/// The unstored nodes at which the root's elements stop needing just the same element of their inputs, or a scalar.
+/// Without any, one shader serves every size, even in a program.
+std::vector<const Node*> moves_within(const Fusion& fusion, const Node* root) {
+  std::vector<const Node*> moves;
   NodeSet seen;
   for (std::vector pending{root}; !pending.empty();) {
     const Node* node = pending.back();
     pending.pop_back();
     if (node->is<graph::View>() && node->input(0)->size() == 1) continue;
-    if (!node->is<graph::Map, graph::Function, graph::Constant, graph::Iota>() && !is_reshape(*node)) return false;
+    if (!node->is<graph::Map, graph::Function, graph::Constant, graph::Iota>() && !is_reshape(*node)) {
+      moves.push_back(node);
+      continue;
+    }
     for (const graph::NodePtr& input : node->inputs) {
       if (!fusion.stored(input.get()) && seen.insert(input.get()).second) pending.push_back(input.get());
     }
   }
-  return true;
+  return moves;
+}
+
+/// If neighbours in memory lie far apart in a view, as in a transpose, how many elements apart. Otherwise 0.
+int64_t transposed_length(const Node& node) {
+  if (!node.is<graph::View>()) return 0;
+  const std::vector<int64_t>& strides = node.as<graph::View>().strides;
+  for (int64_t axis = std::ssize(strides) - 1, length = 1; axis >= 0; length *= node.shape[axis--]) {
+    if (node.shape[axis] == 1) continue;
+    if (length == 1 && std::abs(strides[axis]) < graph::kNarrowestColumns) return 0;
+    if (std::abs(strides[axis]) == 1) return std::min(length, node.size() / length) < kernels::kMapTile ? 0 : length;
+  }
+  return 0;
 }
 
 /// Whether the rows are short, and lie across memory, so that neighbouring threads do best with a row each.
@@ -39,24 +55,30 @@ bool runs_across(const Node& rows) {
 
 Launch fill_map(KernelBuilder& kernel, const Node* root) {
   const int width = store_width(root);
-  const bool flat = is_flat(kernel.fusion, root);
-  kernel.share_between_sizes(*stepped(root));
+  const std::vector<const Node*> moves = moves_within(kernel.fusion, root);
+  kernel.share_between_sizes(*root);
   // Rows that are not whole quads then need no tail, and the shader does not depend on how they fall.
-  const bool hold_within = !flat && kernel.sizes_are_data() && !root->is<graph::Scatter>() &&
-                           (root->shape.empty() || root->shape.back() % width != 0);
-  const int64_t size = flat || hold_within ? round_up(root->size(), width) : stepped(root)->size();
+  const bool overruns = moves.empty() || (kernel.sizes_are_data() && !root->is<graph::Scatter>() &&
+                                          (root->shape.empty() || root->shape.back() % width != 0));
+  const int64_t size = overruns ? round_up(root->size(), width) : stepped(root)->size();
   const int64_t steps = size / width;
   const int tail = static_cast<int>(size % width);
 
   Slot whole(kernel);
-  if (steps > 0)
-    whole.store(root, Index::variable("step", flat ? steps + 1 : steps) * width, width, width, hold_within);
+  if (overruns) whole.allow_overrun();
+  if (steps > 0) whole.store(root, Index::variable("step", overruns ? steps + 1 : steps) * width, width);
   kernel.define(fmt::format("fn store(step: u32) {{\n{}}}\n", whole.code()));
   if (tail > 0) {
     Slot last(kernel);
     last.store(root, steps * width, width, tail);
     kernel.define(fmt::format("fn store_tail() {{\n{}}}\n", last.code()));
     kernel.values.texts["ragged"] = true;
+  }
+  for (const Node* move : moves) {
+    const int64_t length = kernel.sizes_are_data() ? transposed_length(*move) : 0;
+    if (length == 0) continue;
+    kernel.values.texts.insert({{"row_length", kernel.argument(length)}, {"width", width}});
+    return {kernels::tiled_map_variants(root->size() / length, ceil_div(length, width)), root->size() / length};
   }
   return {kernels::map_variants(steps + (tail > 0 ? 1 : 0)), steps};
 }
@@ -71,13 +93,16 @@ Launch fill_rows(KernelBuilder& kernel, const Node* root, const Node* reduction)
     kernel.misfits.push_back(reduction);
     return {};
   }
-  kernel.share_between_sizes(*reduction->input(0));
+  kernel.share_between_sizes(*root);
+  const bool across = runs_across(*reduction->input(0));
+  reductions.strided = across && kernel.sizes_are_data();
   Slot slot(kernel, &reductions);
   slot.store(root, reductions.row() * length + Index::variable("step", length / width) * width, width);
   kernel.define(fmt::format("fn store(row: u32, step: u32) {{\n{}}}\n", slot.code()));
   kernel.values.texts["store_steps"] = kernel.text(length / width);
-  return {kernels::row_variants(reductions.rows,
-                                runs_across(*reduction->input(0)) ? 1 : reductions.length / reductions.width()),
+  const int64_t steps = reductions.length / reductions.width();
+  return {kernel.sizes_are_data() ? kernels::shared_row_variants(reductions.rows, steps, reductions.width(), across)
+                                  : kernels::row_variants(reductions.rows, across ? 1 : steps),
           reductions.rows};
 }
 

@@ -1,6 +1,7 @@
 #include "compile/memory.h"
 
 #include <mutex>
+#include <unordered_map>
 
 #include "base/numbers.h"
 
@@ -12,74 +13,90 @@ using graph::Node;
 /// A small node must not take a large buffer, or the next large node would need another.
 constexpr int64_t kMostWaste = 4;
 
-class Scratch {
- public:
-  Scratch() {
-    std::erase_if(shared(), [&](const std::weak_ptr<Storage>& entry) {
-      StoragePtr storage = entry.lock();
-      if (storage) give_back(storage);
-      return !storage;
-    });
+/// Two sizes to each doubling, so that plans of slowly rising sizes do not each keep buffers of their own.
+int64_t scratch_size(int64_t bytes) {
+  const int64_t rounded = round_up(bytes, std::max<int64_t>(floor_pow2(bytes) / 2, 64));
+  return count_parts(rounded) == 1 ? rounded : bytes;
+}
+
+/// Removes the smallest that holds `bytes`, if there is a fit. Parts depend on the size, so there it must be equal.
+template <class T>
+std::optional<T> take_fit(std::multimap<int64_t, T>& idle, int64_t bytes) {
+  const auto fit = idle.lower_bound(bytes);
+  if (fit == idle.end() || fit->first > kMostWaste * std::max<int64_t>(bytes, 64)) return {};
+  if (count_parts(fit->first) > 1 && fit->first != bytes) return {};
+  return std::move(idle.extract(fit).mapped());
+}
+
+/// Appends a different storage for each size, from among the scratch that is alive where one fits.
+void add_scratch(std::span<const int64_t> sizes, std::vector<StoragePtr>& storages) {
+  static std::mutex mutex;
+  static std::vector<std::pair<int64_t, std::weak_ptr<Storage>>> alive;
+  const std::scoped_lock lock(mutex);
+  std::multimap<int64_t, StoragePtr> idle;
+  std::erase_if(alive, [&](const auto& entry) {
+    const StoragePtr storage = entry.second.lock();
+    if (storage) idle.emplace(entry.first, storage);
+    return !storage;
+  });
+  for (const int64_t bytes : sizes) {
+    const std::optional<StoragePtr> fit = take_fit(idle, bytes);
+    const StoragePtr& storage = storages.emplace_back(fit ? *fit : pooled_storage(bytes));
+    if (!fit) alive.emplace_back(bytes, storage);
   }
-
-  StoragePtr take(int64_t bytes) {
-    const auto fit = idle_.lower_bound(bytes);
-    if (fit != idle_.end() && fit->first <= kMostWaste * std::max<int64_t>(bytes, 16))
-      return idle_.extract(fit).mapped();
-    // Two sizes to each doubling, so that plans of slowly rising sizes do not each keep buffers of their own.
-    const int64_t rounded = round_up(bytes, std::max<int64_t>(floor_pow2(bytes) / 2, 1));
-    auto storage =
-        std::make_shared<Storage>(gpu::allocate(rounded <= gpu::capabilities().max_binding_bytes ? rounded : bytes));
-    shared().push_back(storage);
-    return storage;
-  }
-
-  void give_back(const StoragePtr& storage) { idle_.emplace(gpu::size_of(*storage->buffer), storage); }
-
- private:
-  static std::vector<std::weak_ptr<Storage>>& shared() {
-    static std::vector<std::weak_ptr<Storage>> buffers;
-    return buffers;
-  }
-
-  static inline std::mutex mutex;
-  std::scoped_lock<std::mutex> lock_{mutex};
-  std::multimap<int64_t, StoragePtr> idle_;
-};
+}
 
 }  // namespace
 
-std::unordered_map<const Node*, StoragePtr> plan_memory(std::span<const Kernel> kernels,
-                                                        std::span<const graph::NodePtr> outputs) {
-  std::unordered_map<const Node*, StoragePtr> storages;
-  const auto keep = [&](const Node* node) {
-    StoragePtr& storage = storages[node];
-    if (storage) return;
-    storage = node->is<graph::Source>() ? node->as<graph::Source>().storage
-                                        : std::make_shared<Storage>(gpu::allocate(node->bytes()));
+MemoryPlan::MemoryPlan(std::span<Kernel> kernels, std::span<const graph::NodePtr> graph_outputs,
+                       std::span<const StoragePtr> sources) {
+  std::unordered_map<const void*, size_t> places;  // Of sources' storages, and of other nodes.
+  for (const StoragePtr& source : sources) places.emplace(source.get(), places.size());
+  const auto owner = [](const Node* node) -> const void* {
+    if (node->is<graph::Source>()) return node->as<graph::Source>().storage.get();
+    return node;
   };
-  for (const graph::NodePtr& output : outputs) keep(buffer_owner(output.get()));
+  for (const graph::NodePtr& output : graph_outputs) {
+    const Node* node = buffer_owner(output.get());
+    const auto [entry, fresh] = places.emplace(owner(node), places.size());
+    if (fresh) output_bytes_.push_back(node->bytes());
+    outputs.push_back(entry->second);
+  }
 
   std::unordered_map<const Node*, const Kernel*> last_user;
   for (const Kernel& kernel : kernels) {
-    for (const Node* node : kernel.buffers) {
-      if (node->is<graph::Source>()) keep(node);
-      if (!storages.contains(node)) last_user[node] = &kernel;
+    for (const Binding& binding : kernel.bindings) {
+      if (!places.contains(owner(binding.node))) last_user[binding.node] = &kernel;
     }
   }
-  Scratch scratch;
-  for (const Kernel& kernel : kernels) {
-    for (const Node* node : kernel.buffers) {
-      if (!storages.contains(node)) storages[node] = scratch.take(node->bytes());
+  const size_t first_scratch = places.size();
+  std::multimap<int64_t, size_t> idle;
+  for (Kernel& kernel : kernels) {
+    for (auto& [node, part, place] : kernel.bindings) {
+      const auto [entry, fresh] = places.emplace(owner(node), first_scratch + scratch_bytes_.size());
+      if (const std::optional<size_t> fit = fresh ? take_fit(idle, node->bytes()) : std::nullopt) {
+        entry->second = *fit;
+      } else if (fresh) {
+        scratch_bytes_.push_back(scratch_size(node->bytes()));
+      }
+      place = entry->second;
     }
-    for (const Node* node : kernel.buffers) {
+    for (const auto& [node, part, place] : kernel.bindings) {
       const auto last = last_user.find(node);
       if (last == last_user.end() || last->second != &kernel) continue;
-      scratch.give_back(storages[node]);
+      idle.emplace(scratch_bytes_[place - first_scratch], place);
       last_user.erase(last);
     }
   }
-  return storages;
+}
+
+std::vector<StoragePtr> MemoryPlan::storages(std::span<const StoragePtr> sources) const {
+  std::vector<StoragePtr> all;
+  all.reserve(sources.size() + output_bytes_.size() + scratch_bytes_.size());
+  all.assign(sources.begin(), sources.end());
+  for (const int64_t bytes : output_bytes_) all.push_back(pooled_storage(bytes));
+  if (!scratch_bytes_.empty()) add_scratch(scratch_bytes_, all);
+  return all;
 }
 
 }  // namespace weft::compile

@@ -1,23 +1,25 @@
 // The fourth pass: gives stored nodes their buffers.
 #pragma once
 
-#include <optional>
-#include <unordered_map>
-
 #include "compile/kernel.h"
+#include "compile/storage.h"
 
 namespace weft::compile {
 
-/// An array's place on the GPU. The buffer may be replaced by a larger one (see grow() in plan.h).
-struct Storage {
-  gpu::BufferPtr buffer;
-  std::optional<std::pair<int64_t, int64_t>> range;  ///< The least and greatest element, once used as indices.
-};
-using StoragePtr = std::shared_ptr<Storage>;
+/// Numbers the storages of a run: the sources, then the outputs, and then scratch, in which other nodes take turns.
+class MemoryPlan {
+ public:
+  MemoryPlan() = default;
+  /// Gives each of the kernels' bindings its place.
+  MemoryPlan(std::span<Kernel> kernels, std::span<const graph::NodePtr> outputs, std::span<const StoragePtr> sources);
 
-/// Outputs get buffers of their own. Other nodes take turns in scratch buffers, which all plans share, since plans run
-/// one after another and leave nothing in them.
-[[nodiscard]] std::unordered_map<const graph::Node*, StoragePtr> plan_memory(std::span<const Kernel> kernels,
-                                                                             std::span<const graph::NodePtr> outputs);
+  /// A storage for each place. Scratch is shared with all other runs, since they leave nothing in it.
+  [[nodiscard]] std::vector<StoragePtr> storages(std::span<const StoragePtr> sources) const;
+
+  std::vector<size_t> outputs;  ///< Their places.
+
+ private:
+  std::vector<int64_t> output_bytes_, scratch_bytes_;
+};
 
 }  // namespace weft::compile

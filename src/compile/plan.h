@@ -1,7 +1,7 @@
-// A compiled graph: a flat list of dispatches over fixed buffers, made once and replayed.
+// An executable that is bound once and replayed: a flat list of dispatches over fixed buffers.
 #pragma once
 
-#include "compile/memory.h"
+#include "compile/executable.h"
 
 namespace weft::compile {
 
@@ -11,18 +11,10 @@ struct PlanOptions {
 
 class Plan {
  public:
-  /// A kernel, with its variant and its buffers.
-  struct Step {
-    kernels::VariantsPtr variants;
-    const kernels::Variant* variant;
-    kernels::Slots slots;
-    gpu::Parameters parameters;
-    std::vector<StoragePtr> storages;
-    gpu::PipelinePtr pipeline;
+  struct Step : compile::Step {
+    std::span<const StoragePtr> storages;  ///< The plan's.
 
-    /// Switches to another of the variants, and starts compiling it.
-    void choose(const kernels::Variant& other);
-    [[nodiscard]] gpu::DispatchPtr prepare() const;
+    [[nodiscard]] gpu::DispatchPtr prepare() const { return compile::Step::prepare(storages, words); }
   };
 
   /// Returns while the pipelines are still compiling.
@@ -47,7 +39,7 @@ class Plan {
 
   std::vector<Step> steps_;
   std::vector<gpu::DispatchPtr> dispatches_;  // Null where a step has yet to be prepared.
-  std::vector<size_t> submission_ends_;
+  std::vector<StoragePtr> storages_;
   std::vector<StoragePtr> outputs_;
 };
 

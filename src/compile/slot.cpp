@@ -80,11 +80,11 @@ std::string Slot::unpack(DType dtype, const std::string& words, const Index& lan
 
 std::string Slot::load(const Node* node, const Index& element) {
   const bool early = element.text().find(kNameMark) == std::string::npos;
-  if (size_of(node->dtype) > 4) return name(kernel_.read(node) + "[" + kernel_.text(element) + "]", early);
+  if (size_of(node->dtype) > 4) return name(kernel_.read_at(node, kernel_.text(element)), early);
   // Where no whole quad is read, what is known of the sizes' remainders would only tell shaders apart.
   const bool opaque = kernel_.sizes_are_data() && !(element % 4).constant();
   const Index place = opaque ? Index::variable(element.text(), element.highest() + 1) : element;
-  const std::string vector = kernel_.read(node) + "[" + kernel_.text(place / 4) + "]";
+  const std::string vector = kernel_.read_at(node, kernel_.text(place / 4));
   const Index lane = place % 4;
   if (size_of(node->dtype) < 4) return unpack(node->dtype, name(vector, early), lane);
   return lane.constant() ? name(vector, early) + "." + "xyzw"[*lane.constant()]
@@ -93,6 +93,10 @@ std::string Slot::load(const Node* node, const Index& element) {
 
 std::string Slot::compute(const Node* node, const Index& element) {
   kernel_.use_type(node->dtype);
+  if (overruns_ && element.highest() >= node->size() && node->is<View, Concat, Gather, Decode>() &&
+      !is_reshape(*node)) {
+    return compute(node, Index::variable(fmt::format("min({}, {}u)", element.text(), node->size() - 1), node->size()));
+  }
   if (node->is<View>()) return value(node->input(0), input_index(*node, element));
   if (node->is<Constant>()) return name(kernel_.constant(node->as<Constant>().bits, node->dtype));
   if (node->is<Iota>()) return name(fmt::format("i32({} | parameters.zero)", kernel_.text(element)));
@@ -141,9 +145,10 @@ std::string Slot::decode(const Node* node, const Index& element) {
   const std::string weights = kernel_.decoder(*node);
   const int64_t columns = node->shape[1];
   const Index column = element % columns;
-  const std::string unit = name(
-      fmt::format("{}_fetch({}, {})", weights, (element / columns).text(), (column / kernels::kUnitWeights).text()));
-  return name(fmt::format("{}_quad({}, {})", weights, unit, (column / 4 % 8).text())) + "[" + (column % 4).text() + "]";
+  const std::string unit = name(fmt::format("{}_fetch({}, {})", weights, kernel_.text(element / columns),
+                                            kernel_.text(column / kernels::kUnitWeights)));
+  return name(fmt::format("{}_quad({}, {})", weights, unit, kernel_.text(column / 4 % 8))) + "[" +
+         kernel_.text(column % 4) + "]";
 }
 
 std::string Slot::reduction(const Node* node, const Index& element) {
@@ -191,27 +196,27 @@ std::string Slot::misfit(const Node* node) {
   return "misfit";
 }
 
-void Slot::store(const Node* root, const Index& first, int width, int count, bool hold_within) {
+void Slot::store(const Node* root, const Index& first, int width, int count) {
   const bool scatter = root->is<Scatter>();
   std::vector<std::string> parts(width);
   for (int i = 0; i < width; ++i) {
-    Index element = first + std::min(i, count - 1);
-    if (hold_within) {
-      element = Index::variable(fmt::format("min({}, {}u)", element.text(), root->size() - 1), root->size());
-    }
+    const Index element = first + std::min(i, count - 1);
     parts[i] = scatter ? value(root->input(2), element) : compute(root, element);
   }
   const std::string stored = width == 1 ? parts[0] : packed(root->dtype, parts);
-  const std::string buffer = kernel_.write(root, width);
   if (!scatter) {
-    rest_ += fmt::format("{}[{}] = {};\n", buffer, kernel_.text(first / width), stored);
+    rest_ += kernel_.write_at(root, width, kernel_.text(first / width), stored) + "\n";
     return;
   }
-  // The bound comes from the buffer, which may grow while the pipeline stays.
   const int64_t length = root->size() / root->shape[0];
   const std::string entry = name(fmt::format("bitcast<u32>({})", value(root->input(1), first / length)));
-  rest_ += fmt::format("if ({1} < arrayLength(&{0}) / {2}u) {{ {0}[{1} * {2}u + {3}] = {4}; }}\n", buffer, entry,
-                       length / width, (first % length / width).text(), stored);
+  const std::string steps = kernel_.text(length / width);
+  // A program's bound comes from the buffer, which may grow while the pipeline stays.
+  const std::string entries = root->known == Known::kAtRun
+                                  ? fmt::format("arrayLength(&{}) / {}", kernel_.write(root, width), steps)
+                                  : kernel_.text(root->shape[0]);
+  const std::string place = fmt::format("{} * {} + {}", entry, steps, kernel_.text(first % length / width));
+  rest_ += fmt::format("if ({} < {}) {{ {} }}\n", entry, entries, kernel_.write_at(root, width, place, stored));
 }
 
 }  // namespace weft::compile

@@ -14,9 +14,10 @@ struct RowReductions {
   int64_t rows, length;
   int64_t kept_rows;  ///< Results that a thread keeps: 1, or one for each row.
   std::vector<const graph::Node*> folded;
+  bool strided = false;  ///< A row's elements lie apart, so there is no quad to load.
 
   [[nodiscard]] graph::Index row() const { return graph::Index::variable("row", rows); }
-  [[nodiscard]] int width() const { return length % 4 == 0 ? 4 : 1; }
+  [[nodiscard]] int width() const { return length % 4 == 0 && !strided ? 4 : 1; }
 };
 
 /// The matmuls whose results a store slot is handed, as `product0` and `product1`.
@@ -36,8 +37,11 @@ class Slot {
   std::string quad(const graph::Node* node, const graph::Index& first);
 
   /// Computes and writes `width` elements of a stored node. A Scatter's elements are those of its rows. Elements past
-  /// `count` only pad the last quad, and with `hold_within` so do those past the root's end.
-  void store(const graph::Node* root, const graph::Index& first, int width, int count = 4, bool hold_within = false);
+  /// `count` only pad the last quad.
+  void store(const graph::Node* root, const graph::Index& first, int width, int count = 4);
+
+  /// Lets elements run past their node's end, into the padding of its last quad.
+  void allow_overrun() { overruns_ = true; }
 
   /// Loads that wait for nothing else in the slot, so that a template may start them early.
   [[nodiscard]] const std::string& loads() const { return loads_; }
@@ -60,6 +64,7 @@ class Slot {
   KernelBuilder& kernel_;
   RowReductions* reductions_;
   const Products* products_;
+  bool overruns_ = false;
   std::map<std::pair<const graph::Node*, std::string>, std::string> values_;
   std::unordered_map<std::string, std::string> names_;  // By expression.
   std::string loads_, rest_;

@@ -171,7 +171,8 @@ std::string_view builtin_for(const graph::Node& node) {
   return name == "maximum" ? "max({})" : name == "minimum" ? "min({})" : name == "log" ? "log({})" : "";
 }
 
-/// The bits of the value that a reduction starts from.
+}  // namespace
+
 uint64_t identity_bits(Reduce op, DType dtype) {
   const bool wide = size_of(dtype) == 8;
   const uint64_t sign = uint64_t{1} << (wide ? 63 : 31);
@@ -182,8 +183,6 @@ uint64_t identity_bits(Reduce op, DType dtype) {
   const uint64_t lowest = is_unsigned(dtype) ? 0 : sign;
   return op == Reduce::kMax ? lowest : lowest - 1;
 }
-
-}  // namespace
 
 std::string_view value_type(DType dtype) {
   if (is_complex(dtype)) return dtype == DType::kComplex64 ? "vec2f" : "vec2<f64>";
@@ -252,6 +251,7 @@ kernels::Values reduction_values(const std::string& name, Reduce op, DType dtype
       {"type", value_type(dtype)},
       {"combine", spell(kPairs.at(static_cast<size_t>(op)), dtype, dtype, std::array<std::string, 2>{"a", "b"})},
       {"by_subgroups", !wide && gpu::capabilities().subgroup_min > 0},
+      {"wide_by_subgroups", wide && gpu::capabilities().subgroup_min > 0},
       {"subgroup_op", kSubgroupOps.at(static_cast<size_t>(op))},
       {"identity", fmt::format("{}({})", from_words(dtype), words)},
       {"words", wide ? 2 : 1},

@@ -26,6 +26,9 @@ void include_arithmetic(KernelBuilder& kernel, DType dtype);
 [[nodiscard]] std::string map_expression(KernelBuilder& kernel, const graph::Node& node,
                                          std::span<const std::string> inputs);
 
+/// The bits of the value that a reduction starts from.
+[[nodiscard]] uint64_t identity_bits(graph::Reduce op, DType dtype);
+
 /// What wgsl/parts/team_reduce.wgsl needs to define a reduction of this name. A type of 8 bytes needs its arithmetic.
 [[nodiscard]] kernels::Values reduction_values(const std::string& name, graph::Reduce op, DType dtype);
 

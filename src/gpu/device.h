@@ -43,11 +43,13 @@ struct Shader {
 [[nodiscard]] PipelinePtr compile(Shader shader);
 
 /// Everything that one dispatch needs, made once and run many times. Waits for the pipeline. More workgroups than an
-/// axis holds are folded into rows of kGridWidth, and the shader must skip the surplus.
+/// axis holds are folded into rows of kGridWidth, and the shader must skip the surplus. `operations` is a rough count,
+/// by which submissions are kept short.
 [[nodiscard]] DispatchPtr prepare(const PipelinePtr& pipeline, std::span<const BufferPtr> buffers,
-                                  const Parameters& parameters, int64_t workgroups);
+                                  const Parameters& parameters, int64_t workgroups, double operations = 0);
 inline constexpr int64_t kGridWidth = 32768;
 
+/// No other thread's work comes between these.
 void run(std::span<const DispatchPtr> dispatches);
 void copy(const Buffer& from, const Buffer& to, int64_t bytes);
 
@@ -68,6 +70,10 @@ void finish_read(const ReadbackPtr& readback, std::span<std::byte> bytes);
 
 /// Submits the queued work.
 void flush();
+
+/// Has the queued work submitted shortly, with any that joins it. This costs the caller next to nothing, but for a wait
+/// now and then that keeps the queue from growing without bound.
+void flush_soon();
 
 /// Submits the queued work, and waits for all of it.
 void wait();

@@ -1,8 +1,10 @@
 #include "kernels/user_source.h"
 
 #include <algorithm>
+#include <regex>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "base/fail.h"
 
@@ -18,35 +20,67 @@ class Preprocessor {
   explicit Preprocessor(const KernelOptions& options) : includes_(options.includes), defines_(options.defines) {}
 
   void read(const std::string& file, const std::string& text, int depth) {
-    std::vector<bool> conditions;
+    std::vector<Branch> branches;
     std::istringstream lines(text);
     int number = 0;
     for (std::string line; std::getline(lines, line);) {
       const std::string origin = fmt::format("{}:{}: {}", file, ++number, line);
-      const bool active = std::ranges::find(conditions, false) == conditions.end();
+      const bool active = std::ranges::all_of(branches, &Branch::taken);
       std::istringstream words(line);
       std::string directive, name, value;
       std::getline(words >> directive >> name >> std::ws, value);
+      value = value.substr(0, value.find("//"));
       if (directive == "#ifdef" || directive == "#ifndef") {
-        conditions.push_back(defines_.contains(name) == (directive == "#ifdef"));
-      } else if (directive == "#else" || directive == "#endif") {
-        if (conditions.empty()) fail("no #ifdef is open at {}", origin);
-        directive == "#else" ? conditions.back().flip() : conditions.pop_back();
+        branches.emplace_back().offer(defines_.contains(name) == (directive == "#ifdef"));
+      } else if (directive == "#if") {
+        branches.emplace_back().offer(holds(name + ' ' + value, origin));
+      } else if (directive == "#elif" || directive == "#else" || directive == "#endif") {
+        if (branches.empty()) fail("no #if is open at {}", origin);
+        branches.back().offer(directive != "#elif" || holds(name + ' ' + value, origin));
+        if (directive == "#endif") branches.pop_back();
       } else if (directive.starts_with('#')) {
         if (directive != "#define" && directive != "#undef" && directive != "#include")
           fail("unknown directive at {}", origin);
-        if (active) obey(directive, name, value.substr(0, value.find("//")), origin, depth);
+        if (active) obey(directive, name, value, origin, depth);
       } else if (active) {
         result.wgsl += expanded(line) + '\n';
         result.origins.push_back(origin);
       }
     }
-    if (!conditions.empty()) fail("{} lacks an #endif", file);
+    if (!branches.empty()) fail("{} lacks an #endif", file);
   }
 
   UserSource result;
 
  private:
+  /// An open #if, of whose branches the first that holds is taken.
+  struct Branch {
+    bool taken = false, settled = false;
+
+    void offer(bool holds) {
+      taken = holds && !settled;
+      settled |= holds;
+    }
+  };
+
+  /// Terms between `&&` and `||`. Each is `defined(NAME)` or a macro's value, perhaps after `!`.
+  bool holds(std::string condition, const std::string& origin) {
+    static const std::regex kTerm(R"(^\s*(!?)\s*(?:defined\s*\(\s*(\w+)\s*\)|defined\s+(\w+)|(\w+))\s*(&&|\|\||$))");
+    bool any = false, all = true;
+    for (std::smatch term; std::regex_search(condition, term, kTerm); condition = term.suffix()) {
+      bool value = defines_.contains(term.str(2) + term.str(3));
+      if (term[4].matched) {
+        std::string text;
+        std::istringstream(expanded(term.str(4))) >> text;
+        value = text == "true" || std::atoll(text.c_str()) != 0;
+      }
+      all &= value != (term.length(1) > 0);
+      if (term[5] != "&&") any |= std::exchange(all, true);
+      if (term.length(5) == 0) return any;
+    }
+    fail("a condition can only join macros and defined(NAME) by !, && and ||, at {}", origin);
+  }
+
   void obey(const std::string& directive, std::string name, const std::string& value, const std::string& origin,
             int depth) {
     if (directive == "#include") {

@@ -56,8 +56,14 @@ struct AttentionProblem {
 [[nodiscard]] VariantsPtr attention_variants(const AttentionProblem& problem);
 
 [[nodiscard]] VariantsPtr map_variants(int64_t steps);
+/// The rows that a workgroup of a tiled map takes.
+inline constexpr int64_t kMapTile = 32;
+[[nodiscard]] VariantsPtr tiled_map_variants(int64_t rows, int64_t steps);
 [[nodiscard]] VariantsPtr row_variants(int64_t rows, int64_t steps);
-[[nodiscard]] VariantsPtr routine_variants(const graph::Routine& routine);
+/// The same where sizes are data, in few ways, so that a new size finds its shader made. A step has `width` elements,
+/// and `across` gives each thread a row of its own.
+[[nodiscard]] VariantsPtr shared_row_variants(int64_t rows, int64_t steps, int width, bool across);
+[[nodiscard]] VariantsPtr routine_variants(const graph::Routine& routine, double operations);
 [[nodiscard]] VariantsPtr sibling_row_variants(std::span<const int64_t> rows, int64_t steps);
 [[nodiscard]] VariantsPtr sample_variants(int64_t rows, int64_t quads);
 

@@ -28,6 +28,16 @@ TEST(Library, ChecksIndicesUnlessTheyChangeBetweenRuns) {
   EXPECT_EQ(taken.to_vector<int32_t>(), Ints{2});
 }
 
+TEST(Library, AssignsInPlaceWhenNothingElseHoldsTheTarget) {
+  Array x = arange(100'000);
+  eval({&x, 1});
+  const compile::Storage* storage = &array::storage_of(x);
+  for (int i = 0; i < 3; ++i) x = assign(x, {i}, subscript(x, {i + 1}) * 2);
+  EXPECT_EQ(slice(x, 0, 0, 4).to_vector<int32_t>(), (Ints{2, 4, 6, 3}));
+  eval({&x, 1});
+  EXPECT_EQ(&array::storage_of(x), storage);
+}
+
 TEST(Library, TracesOnceForEachShape) {
   int traces = 0;
   const ArrayFunction twice = compiled([&](const std::vector<Array>& arguments) {

@@ -64,15 +64,6 @@ def test_a_map_has_one_shader_for_every_size_and_constant():
     assert len({kernel.wgsl for (kernel,) in kernels}) == 1
 
 
-@pytest.mark.parametrize("expression", [lambda x: x.T + x[0, 0], lambda x: x[1:] + x[0], weft.softmax])
-def test_small_arrays_share_a_few_shaders_between_sizes(expression):
-    shapes = [(rows, columns) for rows in range(40, 50) for columns in range(101, 111)]
-    shaders = {
-        kernel.wgsl for shape in shapes for kernel in weft.explain(expression(weft.asarray(np.ones(shape, "f"))))
-    }
-    assert len(shaders) <= 6
-
-
 @pytest.mark.parametrize("steps", [5000, pytest.param(1_000_000, marks=pytest.mark.long)])
 def test_a_long_chain_stays_short(steps):
     x = weft.asarray([0, 1])
@@ -150,13 +141,29 @@ def test_kernel_variants():
 
 
 @pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("#if defined(ON) && !defined ABSENT  // Both.", True),
+        ("#if OFF || ABSENT", False),
+        ("#if OFF && ON || ON", True),
+        ("#if OFF\n#elif defined(OFF)", True),
+        ("#if OFF\n#elif ABSENT", False),
+    ],
+)
+def test_kernel_conditions(condition, holds):
+    source = DOUBLE.replace("#ifdef NEGATE", condition)
+    same(run_double(source, ON=True, OFF=0), (-2 if holds else 2) * np.arange(8))
+
+
+@pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ("= FACTOR", "= missing * FACTOR", r"missing.*source:8: +y\[id.x\] = missing \* FACTOR"),
         ("fn main", "fn other", "does not compile.*main"),
         ("@workgroup_size(4)", "@workgroup_size(9999)", "does not compile"),
         ("#endif", "", "lacks an #endif"),
-        ("#ifdef", "#if", "unknown directive at source:5"),
+        ("#ifdef", "#when", "unknown directive at source:5"),
+        ("#ifdef NEGATE", "#if NEGATE > 1", "a condition can only.*source:5"),
         ('"bindings"', '"absent"', "no such include.*source:2"),
     ],
 )

@@ -62,6 +62,35 @@ def test_assignment_has_value_semantics():
         a /= 2
 
 
+def test_assignment_to_a_large_array_spares_whatever_shares_it():
+    x, expected = weft.arange(70_000), np.arange(70_000)
+    for step in range(6):
+        before = expected.copy()
+        kept = [weft.asarray(x, copy=True), x * 1, weft.reshape(x, (2, -1)), None, None, None][step]
+        for target in (x, expected):
+            target[step] += 5
+            target[-9:] = target[:9] * 2
+        same(weft.take(weft.arange(70_000), x[:3]), expected[:3])
+        same(x, expected)
+        if kept is not None:
+            same(weft.reshape(kept, -1), before)
+    weft.take(x, x)
+    x[0] = 70_000
+    weft.eval(x)
+    with pytest.raises(IndexError, match="index 70000"):
+        weft.take(x, x)
+
+
+def test_index_expressions_within_known_bounds_need_no_wait():
+    x = weft.arange(8) * 10
+    ids = weft.asarray([[9, 2], [31, 4]])
+    for indices in (lambda: ids & 7, lambda: ids.T % 8, lambda: ids >> 2, lambda: weft.arange(4) * 2 - 7):
+        same(weft.compile(lambda x, indices=indices: x[indices()])(x), np.asarray(x)[np.asarray(indices())])
+    for wrong in (ids & 15, ids // 3, weft.astype(weft.asarray([250], dtype=weft.uint32), weft.int8) * 2):
+        with pytest.raises(IndexError):
+            x[wrong]
+
+
 def test_an_upload_is_a_copy():
     host = np.ones(3, "float32")
     x = weft.asarray(host) + 1

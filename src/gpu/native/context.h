@@ -21,6 +21,7 @@ struct Buffer {
   Object object;
   int64_t bytes = 0;
   int64_t counted_bytes = 0;  ///< Its share of the GPU's own memory.
+  std::atomic<bool> bound = false;
   ~Buffer();
 };
 
@@ -29,12 +30,18 @@ struct Pipeline {
   std::shared_future<Object> object;
 };
 
-struct Dispatch {
+struct BindGroup {
   PipelinePtr pipeline;
-  Object bind_group;
+  Object object;
+  BufferPtr parameters;  ///< On a device without immediates.
+};
+
+struct Dispatch {
+  std::shared_ptr<const BindGroup> bind_group;
   std::vector<BufferPtr> buffers;
   Parameters parameters;
   WeftDispatch call;
+  double operations = 0;
 };
 
 struct Context {
@@ -44,14 +51,21 @@ struct Context {
   std::atomic<int64_t> held_bytes = 0;
   std::atomic<int64_t> peak_bytes = 0;
 
+  std::mutex queue_mutex;
+  std::vector<DispatchPtr> queued;  ///< Not yet recorded. They come after all that is in `pending`.
+
   /// Guards the rest. Held for waits too: one thread's wait may finish another's map.
   std::recursive_mutex mutex;
   Object pending;  ///< The encoder of work not yet submitted.
+  double pending_operations = 0;
 
   /// Throws DeviceError if anything has failed.
   void check() const;
   /// Takes ownership of what a bridge call returned, once that call is known to have worked.
   Object adopt(WeftObject* object) const;
+  /// Records what is queued, and submits as often as keeps each submission short.
+  void record_queued();
+  /// Where work goes that follows all that is queued.
   WeftObject* encoder();
   Submission submit();
   void wait_for(const Submission& submission) const;
@@ -62,7 +76,14 @@ Context& context();
 
 [[nodiscard]] BufferPtr create_buffer(int64_t bytes, uint32_t kind);
 
-/// Records one pass. With `queries`, its start and end are timed into `first_query` and the next.
+/// From a cache, since making one costs more than a small kernel.
+[[nodiscard]] std::shared_ptr<const BindGroup> bind_group(const PipelinePtr& pipeline,
+                                                          std::span<const BufferPtr> buffers,
+                                                          const Parameters& parameters);
+void forget_bind_groups(const Buffer& buffer);
+
+/// Records one pass, ahead of what is queued. With `queries`, its start and end are timed into `first_query` and the
+/// next.
 void record(std::span<const DispatchPtr> dispatches, const WeftObject* queries = nullptr, uint32_t first_query = 0);
 
 /// Records the dispatches between timestamps. Does nothing, and returns false, unless a profile is being taken.

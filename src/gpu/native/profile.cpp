@@ -46,7 +46,7 @@ bool record_profiled(std::span<const DispatchPtr> dispatches) {
     }
     TimedBatch& batch = profile->back();
     record({&dispatch, 1}, batch.queries.get(), 2 * batch.kernels.size());
-    batch.kernels.push_back(dispatch->pipeline);
+    batch.kernels.push_back(dispatch->bind_group->pipeline);
   }
   return true;
 }
@@ -56,6 +56,7 @@ double microseconds_for(std::span<const DispatchPtr> dispatches) {
   Context& device = context();
   const std::scoped_lock lock(device.mutex);
   const Object queries = device.adopt(weft_gpu_query_set(device.gpu, 2));
+  device.record_queued();
   record(dispatches, queries.get());
   const std::vector<uint64_t> ticks = read_ticks(queries, 1);
   return microseconds_between(ticks[0], ticks[1]);
@@ -67,12 +68,14 @@ void start_profile() {
   gpu::Context& device = gpu::context();
   const std::scoped_lock lock(device.mutex);
   gpu::require_timestamps();
+  device.record_queued();
   if (gpu::profile == nullptr) gpu::profile = new std::vector<gpu::TimedBatch>;
 }
 
 std::vector<KernelTime> finish_profile() {
   gpu::Context& device = gpu::context();
   const std::scoped_lock lock(device.mutex);
+  device.record_queued();
   const std::unique_ptr<std::vector<gpu::TimedBatch>> batches(std::exchange(gpu::profile, nullptr));
   std::vector<KernelTime> times;
   if (!batches) return times;

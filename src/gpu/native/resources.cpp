@@ -7,7 +7,10 @@
 
 namespace weft::gpu {
 
-Buffer::~Buffer() { context().held_bytes -= counted_bytes; }
+Buffer::~Buffer() {
+  context().held_bytes -= counted_bytes;
+  if (bound) forget_bind_groups(*this);
+}
 
 BufferPtr create_buffer(int64_t bytes, uint32_t kind) {
   Context& device = context();
@@ -60,24 +63,15 @@ PipelinePtr compile(Shader shader) {
 }
 
 DispatchPtr prepare(const PipelinePtr& pipeline, std::span<const BufferPtr> buffers, const Parameters& parameters,
-                    int64_t workgroups) {
-  Context& device = context();
-  const bool immediates = device.capabilities.immediates;
+                    int64_t workgroups, double operations) {
+  const bool immediates = capabilities().immediates;
   auto dispatch = std::make_shared<Dispatch>();
-  dispatch->pipeline = pipeline;
-  dispatch->parameters = parameters;
+  dispatch->bind_group = bind_group(pipeline, buffers, parameters);
   dispatch->buffers.assign(buffers.begin(), buffers.end());
-  if (!immediates) {
-    dispatch->buffers.push_back(create_buffer(sizeof(Parameters), WEFT_BUFFER_UNIFORM));
-    write(*dispatch->buffers.back(), 0, std::as_bytes(std::span(parameters)));
-  }
-  std::vector<const WeftObject*> objects;
-  objects.reserve(dispatch->buffers.size());
-  for (const BufferPtr& buffer : dispatch->buffers) objects.push_back(buffer->object.get());
-  const WeftObject* compiled = pipeline->object.get().get();
-  dispatch->bind_group = device.adopt(weft_gpu_bind_group(device.gpu, compiled, objects.data(), objects.size()));
-  dispatch->call = {compiled,
-                    dispatch->bind_group.get(),
+  dispatch->parameters = parameters;
+  dispatch->operations = operations;
+  dispatch->call = {pipeline->object.get().get(),
+                    dispatch->bind_group->object.get(),
                     dispatch->parameters.data(),
                     immediates ? uint32_t{sizeof(Parameters)} : 0,
                     {static_cast<uint32_t>(std::min(workgroups, kGridWidth)),

@@ -1,30 +1,58 @@
-// Merges neighbouring sorted runs of uint64 in the rows of input0 [rows, length]. A thread writes $tile results: it
-// finds by bisection how many of those before them come from the first run.
-// Arguments: rows, length, threads for a row, the length of a run (a power of two).
+// Merges neighbouring sorted runs in the rows of input0. A workgroup writes HELD results, and a run is a multiple of that.
+#include parts/merge
+
+const PROBES = 16u;
+var<workgroup> passed: array<u32, 2u * PROBES>;
+var<workgroup> splits: array<u32, 4>;
+
 fn run(group: u32) {
-  let length = $argument1;
-  let run = $argument3;
-  let row = (group * THREADS + thread) / $argument2;
-  let first = (group * THREADS + thread) % $argument2 * ${tile}u;
-  if (row >= $argument0) { return; }
-  let done = first & (2u * run - 1u);
-  let a_length = min(run, length - (first - done));
-  let b_length = min(run, length - (first - done) - a_length);
-  let a_start = row * length + first - done;
+  let length = $argument0;
+  let span = $argument1;
+  let tiles = (length - 1u) / HELD + 1u;
+  let first = group % tiles * HELD;
+  let count = min(HELD, length - first);
+  let done = first % (2u * span);
+  let a_length = min(span, length - (first - done));
+  let b_length = min(span, length - (first - done) - a_length);
+  let a_start = group / tiles * length + first - done;
   let b_start = a_start + a_length;
 
-  var i = done - min(done, b_length);
-  for (var end = min(done, a_length); i < end;) {
-    let middle = (i + end) / 2u;
-    if (less_u64(input0(b_start + done - 1u - middle), input0(a_start + middle))) { end = middle; } else { i = middle + 1u; }
+  // How many results before the workgroup's first, and before its end, come from the first run. Each probe waits for
+  // memory, so there are several at once.
+  let side = thread / PROBES;
+  let results = done + min(side, 1u) * count;
+  var low = results - min(results, b_length);
+  var high = min(results, a_length);
+  for (var open = span; open > 0u; open /= PROBES) {
+    let stride = (high - low + PROBES - 1u) / PROBES;
+    let probe = low + (thread % PROBES + 1u) * stride - 1u;
+    if (side < 2u) {
+      passed[thread] = u32(stride > 0u && probe < high &&
+                           rank(input0(a_start + probe)) <= rank(input0(b_start + results - 1u - probe)));
+    }
+    workgroupBarrier();
+    if (side < 2u && stride > 0u) {
+      for (var i = 0u; i < PROBES; i++) { low += passed[side * PROBES + i] * stride; }
+      high = min(high, low + stride - 1u);
+    }
+    workgroupBarrier();
   }
-  var j = done - i;
-  for (var column = first; column < min(first + ${tile}u, length); column++) {
-    let a = input0(a_start + min(i, a_length - 1u));
-    let b = input0(min(b_start + j, b_start + b_length - 1u));
-    let from_b = i == a_length || (j < b_length && less_u64(b, a));
-    $output[row * length + column] = select(a, b, from_b);
-    i += u32(!from_b);
-    j += u32(from_b);
+  if (side < 2u && thread % PROBES == 0u) { splits[side] = low; }
+  workgroupBarrier();
+
+  let a_count = splits[1] - splits[0];
+  let a_first = a_start + splits[0];
+  let b_first = b_start + done - splits[0];
+#for k tile
+  {
+    let at = min(${k}u * THREADS + thread, count - 1u);
+    held[${k}u * THREADS + thread] = input0(select(b_first - a_count, a_first, at < a_count) + at);
   }
+#end
+  workgroupBarrier();
+  if (thread * OWN < count) { merge(0u, a_count, count, thread * OWN); }
+  hold_own();
+#for k tile
+  if (${k}u * THREADS + thread < count) { output(a_start + done + ${k}u * THREADS + thread, held[${k}u * THREADS + thread]); }
+#end
 }

@@ -11,5 +11,5 @@ fn run(group: u32) {
     let before = select(other.y < key.y, select(other.x < key.x, $argument1 != 0u, other.x == key.x), other.y == key.y);
     if (before) { low = middle + 1u; } else { high = middle; }
   }
-  $output[i] = i32(low);
+  output(i, i32(low));
 }

@@ -1,42 +1,50 @@
-// Sorts each run of $tile uint64 in the rows of input0 [rows, length], by a bitonic network in workgroup memory.
-// Arguments: rows, length, runs in a row.
-const RUN = ${tile}u;
-const HELD = 4u * THREADS;
-var<workgroup> held: array<vec2u, HELD>;
-
-// The element that a workgroup holds at `place`, and whether there is one.
-fn element(group: u32, place: u32) -> vec2u {
-  let run = group * (HELD / RUN) + place / RUN;
-  let row = run / $argument2;
-  let column = run % $argument2 * RUN + place % RUN;
-  return vec2u(row * $argument1 + column, u32(row < $argument0 && column < $argument1));
-}
+// Sorts each run in the rows of input0. A team takes a run, whose length is $tile times a power of two.
+#include parts/merge
 
 fn run(group: u32) {
-  for (var place = thread; place < HELD; place += THREADS) {
-    let at = element(group, place);
-    held[place] = ~vec2u();
-    if (at.y != 0u) { held[place] = input0(at.x); }
+  let length = $argument0;
+  let span = $argument1;
+  let team = span / OWN;
+  let lane = thread & (team - 1u);
+  let base = (thread - lane) * OWN;
+  let runs = (length - 1u) / span + 1u;
+  let own_run = group * (THREADS / team) + thread / team;
+  let first = own_run % runs * span;
+  let start = own_run / runs * length + first;
+  let count = select(0u, min(span, length - first), own_run / runs < parameters.size / length);
+
+  // The padding has the greatest key, and so stays last.
+#for k tile
+  held[base + ${k}u * team + lane] =
+      select(~$type(), input0(min(start + ${k}u * team + lane, parameters.size - 1u)), ${k}u * team + lane < count);
+#end
+  workgroupBarrier();
+#for k tile
+  own[$k] = held[thread * OWN + ${k}u];
+#end
+  // Only neighbours trade places, which keeps the order of equal keys.
+  for (var round = 0u; round <= OWN / 2u; round++) {
+#for odd 2
+  #for k tile_pairs
+    {
+      const AT = 2 * $k + $odd;
+      let low = own[AT];
+      let high = own[AT + 1];
+      own[AT] = select(low, high, rank(high) < rank(low));
+      own[AT + 1] = select(high, low, rank(high) < rank(low));
+    }
+  #end
+#end
   }
-  for (var size = 2u; size <= RUN; size *= 2u) {
-    for (var gap = size / 2u; gap > 0u; gap /= 2u) {
-      workgroupBarrier();
-      for (var pair = thread; pair < HELD / 2u; pair += THREADS) {
-        let low = 2u * pair - (pair & (gap - 1u));
-        // The first step of a merge mirrors its second half, so that every comparison points the same way.
-        let high = low ^ select(gap, size - 1u, 2u * gap == size);
-        let a = held[low];
-        let b = held[high];
-        if (less_u64(b, a)) {
-          held[low] = b;
-          held[high] = a;
-        }
-      }
+  for (var sorted = 1u; sorted < team; sorted *= 2u) {
+    hold_own();
+    let a = (lane & ~(2u * sorted - 1u)) * OWN;
+    if (lane * OWN < count) {
+      merge(base + a, base + min(a + sorted * OWN, count), base + min(a + 2u * sorted * OWN, count), lane * OWN - a);
     }
   }
-  workgroupBarrier();
-  for (var place = thread; place < HELD; place += THREADS) {
-    let at = element(group, place);
-    if (at.y != 0u) { $output[at.x] = held[place]; }
-  }
+  hold_own();
+#for k tile
+  if (${k}u * team + lane < count) { output(start + ${k}u * team + lane, held[base + ${k}u * team + lane]); }
+#end
 }

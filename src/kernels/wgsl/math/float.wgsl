@@ -60,12 +60,14 @@ fn key_words_$t(x: $t) -> vec2u {
   return select(words_$t(x) ^ select(vec2u(0u, 1u << 31u), ~vec2u(), signbit_$t(x)), ~vec2u(), is_nan_$t(x));
 }
 fn from_key_words_$t(key: vec2u) -> $t { return from_words_$t(key ^ select(~vec2u(), vec2u(0u, 1u << 31u), i32(key.y) < 0)); }
-// The first argument of from_key only gives its type.
+// The first argument of from_key only gives its type. order_key makes the two zeros equal.
 #if wide
 fn to_key_f64(x: f64) -> vec2u { return key_words_f64(x); }
+fn order_key_f64(x: f64) -> vec2u { return select(vec2u(0u, 1u << 31u), to_key_f64(x), is_nonzero_f64(x)); }
 fn from_key_f64(kind: f64, key: vec2u) -> f64 { return from_key_words_f64(key); }
 #else
 fn to_key_f32(x: f32) -> u32 { return key_words_f32(x).y; }
+fn order_key_f32(x: f32) -> u32 { return select(1u << 31u, to_key_f32(x), is_nonzero_f32(x)); }
 fn from_key_f32(kind: f32, key: u32) -> f32 { return from_key_words_f32(vec2u(0u, key)); }
 #end
 

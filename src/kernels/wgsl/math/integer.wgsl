@@ -20,5 +20,7 @@ fn pow_$t(a: $t, b: $t) -> $t {
   return select(power, $t(0), b < 0 && abs(a) != 1);
 }
 
+fn join_$t(low: $t, high: u32) -> vec2u { return vec2u(u32(low), high); }
+
 fn shift_left_$t(a: $t, b: $t) -> $t { return select(a << u32(b), $t(0), u32(b) > 31u); }
 fn shift_right_$t(a: $t, b: $t) -> $t { return select(a >> u32(b), (a >> 31u) >> 1u, u32(b) > 31u); }

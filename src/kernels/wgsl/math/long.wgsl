@@ -28,7 +28,6 @@ fn divide_u64(a: vec2u, b: vec2u) -> vec4u {
   return bits;
 }
 
-fn join_u64(low: vec2u, high: u32) -> vec2u { return vec2u(low.x, high); }
 fn high_word_u64(a: vec2u) -> u32 { return a.y; }
 
 // Threefry-2x32 with 20 rounds (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3").

@@ -22,6 +22,16 @@ fn ${name}_lanes(own: $type, lanes: u32) -> $type {
 }
 #end
 
+#if wide_by_subgroups
+fn ${name}_lanes(own: $type, lanes: u32) -> $type {
+  var value = own;
+  for (var step = lanes / 2u; step > 0u; step /= 2u) {
+    value = ${name}_pair(value, $from_words(subgroupShuffleXor($to_words(value), step)));
+  }
+  return value;
+}
+#end
+
 fn $name(own: $type) -> $type {
   if (TEAM == 1u) { return own; }
 #if by_subgroups
@@ -46,6 +56,14 @@ fn $name(own: $type) -> $type {
     }
     workgroupBarrier();
     return $subgroup_op(value);
+  }
+#end
+#if wide_by_subgroups
+  if (TEAM <= ${subgroup_min}u) { return ${name}_lanes(own, TEAM); }
+  if (TEAM <= ${subgroup_min}u * ${subgroup_min}u) {
+    const PARTS = max(TEAM / ${subgroup_min}u, 1u);
+    let partial = ${name}_lanes(own, ${subgroup_min}u);
+    return ${name}_lanes(${name}_from(partial, thread / TEAM * TEAM + thread % PARTS * ${subgroup_min}u), PARTS);
   }
 #end
   var value = own;

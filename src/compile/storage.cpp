@@ -1,8 +1,9 @@
-#include "compile/buffer_pool.h"
+#include "compile/storage.h"
 
 #include <weft/error.h>
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <mutex>
 
@@ -27,6 +28,7 @@ class Pool {
   }
 
   void give_back(const gpu::BufferPtr& buffer) {
+    if (!buffer) return;
     const std::scoped_lock lock(mutex_);
     idle_.push_front(buffer);
     idle_bytes_ += gpu::size_of(*buffer);
@@ -57,12 +59,40 @@ class Pool {
   int64_t most_bytes_ = std::max<int64_t>(gpu::capabilities().info.memory_bytes / 16, int64_t{256} << 20);
 };
 
+Pool& pool() {
+  static Pool& instance = *new Pool;  // Not freed: a static array may outlive it.
+  return instance;
+}
+
+/// Eight sizes to each doubling, so that arrays of nearly the same size share buffers.
+gpu::BufferPtr take(int64_t bytes) {
+  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 8);
+  const int64_t rounded = round_up(std::max<int64_t>(bytes, 1), std::max(step, kWidestQuad));
+  return pool().take(std::min(rounded, gpu::capabilities().max_binding_bytes));
+}
+
+struct PooledStorage : Storage {
+  ~PooledStorage() {
+    for (size_t i = 0; i <= later_parts.size(); ++i) pool().give_back(part(i));
+  }
+};
+
 }  // namespace
 
-gpu::BufferPtr pooled_buffer(int64_t bytes) {
-  static Pool& pool = *new Pool;  // Not freed: a static array may outlive it.
-  const gpu::BufferPtr buffer = pool.take(round_up(std::max<int64_t>(bytes, 1), kWidestQuad));
-  return {buffer.get(), [buffer](gpu::Buffer*) { pool.give_back(buffer); }};
+int64_t part_bytes(int64_t bytes) {
+  const int64_t most = gpu::capabilities().max_binding_bytes / kWidestQuad * kWidestQuad;
+  return bytes <= most ? most : floor_pow2(most);
+}
+
+int64_t count_parts(int64_t bytes) { return std::max<int64_t>(ceil_div(bytes, part_bytes(bytes)), 1); }
+
+StoragePtr pooled_storage(int64_t bytes) {
+  const int64_t each = part_bytes(bytes);
+  auto storage = std::make_shared<PooledStorage>();
+  storage->buffer = take(std::min(bytes, each));
+  for (int64_t done = each; done < bytes; done += each)
+    storage->later_parts.push_back(take(std::min(bytes - done, each)));
+  return storage;
 }
 
 }  // namespace weft::compile

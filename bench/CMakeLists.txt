@@ -1,0 +1,3 @@
+add_executable(arrays_bench arrays.cpp reference_shaders.cpp)
+target_link_libraries(arrays_bench PRIVATE weft_array weft_gpu_bridge)
+weft_warnings(arrays_bench)
