@@ -64,10 +64,16 @@ class Attempt {
   /// Picks the matmuls that the root's store slot can follow. Any others will show up as misfits.
   [[nodiscard]] Segment segment_of(const Node* root) const {
     Segment segment{root};
-    if (root->is<Attention, Sample, Summarize, Advance, Routine>() || store_width(root) != 4) return segment;
-    for (const Node* heavy : fusion_.heavy_within(root)) {
+    if (root->is<Attention, Sample, Summarize, Advance, Routine, Recurrence>() || store_width(root) != 4)
+      return segment;
+    const std::vector<const Node*> within = fusion_.heavy_within(root);
+    // A store slot holds either matmuls or reductions, and each of the others takes a kernel of its own.
+    const bool mostly_reduces = 2 * std::ranges::count_if(within, &Node::is<Reduce>) > std::ssize(within);
+    for (const Node* heavy : within) {
       if (heavy->is<Reduce>() && segment.reduction == nullptr && fills_rows(root, heavy)) segment.reduction = heavy;
-      if (!heavy->is<Matmul>() || heavy->size() != stepped(root)->size() || segment.matmuls.size() == 2) continue;
+      if (mostly_reduces || !heavy->is<Matmul>() || heavy->size() != stepped(root)->size() ||
+          segment.matmuls.size() == 2)
+        continue;
       if (segment.matmuls.empty() || same_x(segment.matmuls[0], heavy)) segment.matmuls.push_back(heavy);
     }
     return segment;
@@ -95,6 +101,7 @@ class Attempt {
     if (!group[0].matmuls.empty()) return fill_matmul(kernel, group);
     if (group.size() > 1) return fill_sibling_rows(kernel, group);
     if (root->is<Attention>()) return fill_attention(kernel, root);
+    if (root->is<Recurrence>()) return fill_recurrence(kernel, root);
     if (root->is<Sample>()) return fill_sample(kernel, root);
     if (root->is<Summarize, Advance>()) return fill_search(kernel, root);
     if (root->is<Routine>()) return fill_routine(kernel, root);
@@ -105,6 +112,11 @@ class Attempt {
 
   void build(std::span<const Segment> group) {
     KernelBuilder kernel(fusion_);
+    // A state's new rows may come from its other rows. One binding must then serve both.
+    for (const Segment& segment : group) {
+      if (segment.root->is<Scatter>() && segment.root->known == Known::kAtRun)
+        kernel.write(segment.root, store_width(segment.root));
+    }
     Launch launch = fill(kernel, group);
     if (!kernel.misfits.empty()) {
       misfits.insert(misfits.end(), kernel.misfits.begin(), kernel.misfits.end());

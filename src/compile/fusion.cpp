@@ -25,7 +25,7 @@ bool needs_buffer(const Node& node, size_t input) {
   if (node.is<Matmul>()) return input == 1 || node.as<Matmul>().method != Matmul::Method::kMatvec;
   if (node.is<Attention>()) return input < 3;
   if (node.is<Sample>()) return input < 2;
-  return node.is<Decode, Scatter, Advance>() && input == 0;
+  return node.is<Decode, Scatter, Advance, Recurrence>() && input == 0;
 }
 
 /// What computing a node inside a kernel takes.
@@ -71,7 +71,7 @@ const Node* buffer_owner(const Node* node) {
 Fusion::Fusion(std::span<const NodePtr> order, const NodeSet& required) {
   for (const Node* node : required) store(node);
   for (const NodePtr& node : order) {
-    if (node->is<Source, Scatter, Routine, Attention, Sample, Summarize, Advance>()) store(node.get());
+    if (node->is<Source, Scatter, Routine, Attention, Sample, Summarize, Advance, Recurrence>()) store(node.get());
     for (size_t i = 0; i < node->inputs.size(); ++i) {
       if (needs_buffer(*node, i)) store(node->input(i));
     }
@@ -103,6 +103,8 @@ Fusion::Shared Fusion::store_shared(std::span<const NodePtr> order) {
     if (stored(node) || node->is<Reduce>()) site = {node, false};
     if (node->is<Matmul>()) kernel = site = {under_reshapes(node->input(0)), true};
     for (const NodePtr& input : node->inputs) {
+      // Any of a recurrence's inputs may get a kernel of its own, and must not then repeat a matmul of another's.
+      if (node->is<Recurrence>()) site = {input.get(), false};
       add_user(sites, input.get(), site);
       add_user(kernels, input.get(), kernel);
     }

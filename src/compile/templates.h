@@ -39,6 +39,7 @@ Launch fill_sibling_rows(KernelBuilder& kernel, std::span<const Segment> segment
 Launch fill_routine(KernelBuilder& kernel, const graph::Node* root);
 Launch fill_attention(KernelBuilder& kernel, const graph::Node* root);
 Launch fill_search(KernelBuilder& kernel, const graph::Node* root);
+Launch fill_recurrence(KernelBuilder& kernel, const graph::Node* root);
 Launch fill_sample(KernelBuilder& kernel, const graph::Node* root);
 
 }  // namespace weft::compile

@@ -182,8 +182,16 @@ struct Advance {
   int64_t chunk, hypotheses, positions;
 };
 
+/// A linear recurrence along each sequence's rows (array/recurrence.h). Inputs: the states, which it also writes; each
+/// row's target slot, then each sequence's source slot; and the value, key and decay. Then the query and perhaps a and
+/// b stacked, or the bonus of a weighted mean. The result has the value's shape.
+struct Recurrence {
+  bool weighted_mean = false;
+  bool reads_first = false;
+};
+
 using Op = std::variant<Source, Constant, Iota, Map, Function, View, Concat, Gather, Scatter, Reduce, Routine, Decode,
-                        Matmul, Attention, Sample, Summarize, Advance>;
+                        Matmul, Attention, Sample, Summarize, Advance, Recurrence>;
 
 [[nodiscard]] int64_t count_of(std::span<const int64_t> shape);
 
