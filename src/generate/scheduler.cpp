@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "generate/drafter.h"
-#include "generate/pages.h"
+#include "generate/sequence_memory.h"
 #include "generate/stepper.h"
 
 namespace weft::generate {
@@ -24,17 +24,21 @@ void check_sampling(const Sampling& sampling) {
 
 /// One of the sequences that run at once. Its cache outlasts the request, for the next prompt that starts alike.
 struct Sequence {
+  SequenceMemory memory;
   std::shared_ptr<Request> request;  // Null when idle.
   std::vector<int32_t> tokens;       // The prompt, and the reply so far as the host has seen it.
-  std::vector<int32_t> pages;
+  StateValues start;
   Drafter drafter;
   int64_t queued = 0;  // Positions that have been sent to the GPU.
   int64_t limit = 0;   // The most tokens that it may reach.
 
   [[nodiscard]] int64_t prompt_left() const { return request ? std::ssize(request->prompt) - queued : 0; }
-  [[nodiscard]] int64_t shared_prefix(const std::vector<int32_t>& prompt) const {
-    return std::min<int64_t>(
-        {std::ranges::mismatch(tokens, prompt).in1 - tokens.begin(), queued, std::ssize(prompt) - 1});
+
+  /// How many tokens of a request's prompt need not be computed again.
+  [[nodiscard]] int64_t reusable(const Request& next) const {
+    if (next.start != start) return 0;
+    return memory.resumable(std::min<int64_t>(
+        {std::ranges::mismatch(tokens, next.prompt).in1 - tokens.begin(), queued, std::ssize(next.prompt) - 1}));
   }
 };
 
@@ -48,18 +52,30 @@ struct StepInFlight {
 
 struct Scheduler::State {
   State(const SchedulerOptions& options, const std::shared_ptr<models::LanguageModel>& model)
-      : options(options), vocabulary(model->vocabulary()), stepper(model, options.context, options.max_sequences) {}
+      : options(options), vocabulary(model->vocabulary()), stepper(model, options.context, options.max_sequences) {
+    sequences.reserve(options.max_sequences);
+    for (int64_t place = 0; place < options.max_sequences; ++place)
+      sequences.push_back({SequenceMemory(pools, place, stepper.slots_each())});
+  }
 
   SchedulerOptions options;
   int64_t vocabulary;
   Stepper stepper;
-  PagePool pool{stepper.cache()};
-  std::vector<Sequence> sequences = std::vector<Sequence>(options.max_sequences);
+  PagePools pools{stepper.cache()};
+  std::vector<Sequence> sequences;
   std::deque<Request> waiting;
   std::deque<StepInFlight> in_flight;
   /// Steps queued beyond the one awaited. A GPU needs some, so as never to wait for the host; those that run past a
   /// stop are wasted.
   size_t lookahead = current_device().kind == "software" ? 1 : 2;
+  int64_t tokens_computed = 0;
+
+  void check_start(const StateValues& start) const {
+    const nn::CacheShape& shape = pools.cache.shape();
+    if (!shape.attention.empty()) fail("this model has attention, so a state of fixed size cannot stand for its past");
+    if (start && std::ssize(*start) != shape.state_size())
+      fail("the state has {} values, and this model's have {}", start->size(), shape.state_size());
+  }
 
   void check_ids(std::span<const int32_t> ids, int64_t most) const {
     if (ids.empty()) fail("the prompt is empty");
@@ -72,12 +88,12 @@ struct Scheduler::State {
 
   void admit() {
     while (!waiting.empty()) {
-      const std::vector<int32_t>& prompt = waiting.front().prompt;
-      const auto kept = [&](const Sequence& s) { return s.request ? -1 : s.shared_prefix(prompt); };
+      const auto kept = [&](const Sequence& s) { return s.request ? -1 : s.reusable(waiting.front()); };
       const auto sequence = std::ranges::max_element(sequences, {}, kept);
       if (sequence->request) return;
       sequence->queued = kept(*sequence);
-      sequence->tokens = prompt;
+      sequence->tokens = waiting.front().prompt;
+      sequence->start = waiting.front().start;
       sequence->drafter = {};
       sequence->request = std::make_shared<Request>(std::move(waiting.front()));
       waiting.pop_front();
@@ -85,8 +101,7 @@ struct Scheduler::State {
       const int64_t room = options.context - std::ssize(request.prompt);
       sequence->limit =
           std::ssize(request.prompt) + (request.max_tokens > 0 ? std::min(request.max_tokens, room) : room);
-      pool.shorten(sequence->pages, sequence->queued);
-      pool.extend(sequence->pages, std::ssize(request.prompt));
+      sequence->memory.resume(sequence->queued, std::ssize(request.prompt), request.start.get());
       if (request.sampling.repeat_penalty != 1) stepper.mark_seen(sequence - sequences.begin(), request.prompt);
     }
   }
@@ -100,10 +115,11 @@ struct Scheduler::State {
   /// The sequence's next `count` positions, which it then counts as queued.
   Run next_run(Sequence& sequence, int64_t count) {
     static constexpr int32_t kLatest = Run::kLatestToken;
-    pool.extend(sequence.pages, sequence.queued + count);
-    Run run{&sequence - sequences.data(), {&kLatest, 1}, sequence.queued, sequence.pages};
-    if (sequence.queued < std::ssize(sequence.tokens))
-      run.tokens = std::span(sequence.tokens).subspan(sequence.queued, count);
+    const bool known = sequence.queued < std::ssize(sequence.tokens);
+    const std::span<const int32_t> tokens =
+        known ? std::span<const int32_t>(sequence.tokens).subspan(sequence.queued, count) : std::span(&kLatest, 1);
+    Run run = sequence.memory.run(sequence.queued, tokens);
+    tokens_computed += count;
     sequence.queued += count;
     if (sequence.prompt_left() <= 0) run.sampling = &sequence.request->sampling;
     return run;
@@ -151,7 +167,9 @@ struct Scheduler::State {
     if (request == nullptr || sequence.tokens.size() == request->prompt.size() || request->sampling.repeat_penalty != 1)
       return 1;
     const int64_t repeated = sequence.drafter.follow(sequence.tokens);
-    const int64_t rows = repeated >= 24 && gpu::capabilities().matrix_size > 0 ? 16 : repeated >= 10 ? 4 : 1;
+    // Each guess needs a slot for its recurrent states.
+    const bool may_be_long = gpu::capabilities().matrix_size > 0 && pools.cache.shape().states.empty();
+    const int64_t rows = repeated >= 24 && may_be_long ? 16 : repeated >= 10 ? 4 : 1;
     return std::ssize(sequence.tokens) + rows <= sequence.limit ? rows : 1;
   }
 
@@ -165,9 +183,10 @@ struct Scheduler::State {
     if (rows == 1) return false;
     std::vector<int32_t> tokens{sequence.tokens.back()};
     while (std::ssize(tokens) < rows) tokens.push_back(sequence.drafter.guess(sequence.tokens, std::ssize(tokens) - 1));
-    pool.extend(sequence.pages, sequence.queued + rows);
-    const std::vector<int32_t> drawn =
-        stepper.sample_each({0, tokens, sequence.queued, sequence.pages, &sequence.request->sampling});
+    Run run = sequence.memory.run(sequence.queued, tokens, /*guesses=*/true);
+    run.sampling = &sequence.request->sampling;
+    tokens_computed += rows;
+    const std::vector<int32_t> drawn = stepper.sample_each(run);
     for (int64_t row = 0; row < rows && sequence.request && tokens[row] == sequence.tokens.back(); ++row) {
       ++sequence.queued;
       deliver(sequence, drawn[row]);
@@ -179,23 +198,29 @@ struct Scheduler::State {
     return !waiting.empty() || std::ranges::any_of(sequences, [](const Sequence& s) { return s.request != nullptr; });
   }
 
-  /// Empties a sequence for work outside any request, with pages for this many tokens.
-  Run borrow(int64_t place, int64_t tokens) {
+  void check_idle() const {
     if (busy()) fail("the model is busy with a request");
+  }
+
+  /// Empties a sequence for work outside any request, with room for this many tokens.
+  SequenceMemory& borrow(int64_t place, int64_t tokens, const StateValues& start = {}) {
+    check_idle();
+    if (start) check_start(start);
     Sequence& sequence = sequences[place];
     sequence.queued = 0;
-    pool.extend(sequence.pages, tokens);
-    return {.place = place, .pages = sequence.pages};
+    sequence.memory.resume(0, tokens, start.get());
+    return sequence.memory;
   }
 
   /// Calls `step` with each chunk of a sequence.
-  void for_chunks(std::span<const int32_t> ids, int64_t chunk, const std::function<void(const Run&)>& step) {
+  void for_chunks(std::span<const int32_t> ids, int64_t chunk, const StateValues& start,
+                  const std::function<void(const Run&)>& step) {
     if (chunk < 0) fail("a step cannot have {} tokens", chunk);
     chunk = std::min(chunk > 0 ? chunk : options.context, stepper.max_logit_rows());
-    for (Run run = borrow(0, std::ssize(ids)); run.position < std::ssize(ids); run.position += chunk) {
-      run.tokens = ids.subspan(run.position, std::min(chunk, std::ssize(ids) - run.position));
-      step(run);
-    }
+    SequenceMemory& memory = borrow(0, std::ssize(ids), start);
+    for (int64_t position = 0; position < std::ssize(ids); position += chunk)
+      step(memory.run(position, ids.subspan(position, std::min(chunk, std::ssize(ids) - position))));
+    tokens_computed += std::ssize(ids);
   }
 };
 
@@ -214,6 +239,7 @@ Scheduler::~Scheduler() = default;
 void Scheduler::submit(Request request) {
   state_->check_ids(request.prompt, context() - 1);
   check_sampling(request.sampling);
+  if (request.start) state_->check_start(request.start);
   state_->waiting.push_back(std::move(request));
 }
 
@@ -246,18 +272,35 @@ void Scheduler::run() {
   }
 }
 
-std::vector<float> Scheduler::logits(std::span<const int32_t> ids, int64_t chunk) {
+std::vector<float> Scheduler::logits(std::span<const int32_t> ids, int64_t chunk, const StateValues& start) {
   state_->check_ids(ids, context());
   std::vector<float> logits;
   logits.reserve(ids.size() * state_->vocabulary);
-  state_->for_chunks(ids, chunk, [&](const Run& run) { state_->stepper.append_logits(run, logits); });
+  state_->for_chunks(ids, chunk, start, [&](const Run& run) { state_->stepper.append_logits(run, logits); });
   return logits;
+}
+
+std::vector<std::vector<float>> Scheduler::layer_outputs(std::span<const int32_t> ids, const StateValues& start) {
+  state_->check_ids(ids, context());
+  std::vector<std::vector<float>> layers;
+  state_->for_chunks(ids, 0, start, [&](const Run& run) { state_->stepper.append_layer_outputs(run, layers); });
+  return layers;
+}
+
+StateValues Scheduler::state_after(std::span<const int32_t> ids, const StateValues& start) {
+  state_->check_idle();
+  state_->check_start(start);
+  submit({.prompt = {ids.begin(), ids.end()}, .max_tokens = 1, .start = start});
+  state_->admit();
+  const auto sequence = std::ranges::find_if(state_->sequences, [](const Sequence& s) { return s.request != nullptr; });
+  run();
+  return std::make_shared<std::vector<float>>(sequence->memory.read_states(std::ssize(ids)));
 }
 
 std::vector<float> Scheduler::log_probabilities(std::span<const int32_t> ids, int64_t chunk) {
   state_->check_ids(ids, context());
   std::vector<float> results;
-  state_->for_chunks(ids.first(ids.size() - 1), chunk, [&](const Run& run) {
+  state_->for_chunks(ids.first(ids.size() - 1), chunk, {}, [&](const Run& run) {
     state_->stepper.append_log_probabilities(run, ids.subspan(run.position + 1, run.tokens.size()), results);
   });
   return results;
@@ -274,12 +317,15 @@ void Scheduler::tune(const StepShape& shape, size_t candidates, const TimingCall
   std::vector<Run> runs;
   runs.reserve(shape.sequences);
   for (int64_t place = 0; place < shape.sequences; ++place) {
-    runs.push_back({place, tokens, shape.depth, state_->borrow(place, shape.depth + count).pages, &greedy});
+    runs.push_back(state_->borrow(place, shape.depth + count).run(shape.depth, tokens));
+    runs.back().sampling = &greedy;
   }
   state_->stepper.tune(runs, candidates, on_timing);
 }
 
 int64_t Scheduler::context() const { return state_->options.context; }
+
+int64_t Scheduler::tokens_computed() const { return state_->tokens_computed; }
 
 int64_t Scheduler::dispatches_per_step() const { return state_->stepper.latest_dispatches(); }
 

@@ -13,6 +13,9 @@
 
 namespace weft::generate {
 
+/// All of a sequence's recurrent states, one after another. Null stands for those of a new sequence.
+using StateValues = std::shared_ptr<const std::vector<float>>;
+
 struct Request {
   std::vector<int32_t> prompt;
   int64_t max_tokens = 0;  ///< 0 means until a stop token or a full context.
@@ -23,6 +26,7 @@ struct Request {
   /// Polled between steps, also during a long prompt. Returning true cancels the request. Optional.
   std::function<bool()> cancelled;
   std::function<void(FinishReason)> on_finish;  ///< Optional.
+  StateValues start;                            ///< What the prompt continues from. Only for a model with no attention.
 };
 
 struct SchedulerOptions {
@@ -54,7 +58,15 @@ class Scheduler {
   void run();
 
   /// The logits after each of `ids`, as [ids.size(), vocabulary], computed `chunk` tokens a step (0 is the most).
-  [[nodiscard]] std::vector<float> logits(std::span<const int32_t> ids, int64_t chunk = 0);
+  [[nodiscard]] std::vector<float> logits(std::span<const int32_t> ids, int64_t chunk = 0,
+                                          const StateValues& start = {});
+
+  /// The residual stream after each layer, each as [ids.size(), width].
+  [[nodiscard]] std::vector<std::vector<float>> layer_outputs(std::span<const int32_t> ids,
+                                                              const StateValues& start = {});
+
+  /// The recurrent states after `ids`. What an earlier request has computed of them is not computed again.
+  [[nodiscard]] StateValues state_after(std::span<const int32_t> ids, const StateValues& start = {});
 
   /// The natural log of the probability of ids[i + 1] after ids[0..i], for each i.
   [[nodiscard]] std::vector<float> log_probabilities(std::span<const int32_t> ids, int64_t chunk = 0);
@@ -63,6 +75,9 @@ class Scheduler {
   void tune(const StepShape& shape, size_t candidates, const TimingCallback& on_timing = {});
 
   [[nodiscard]] int64_t context() const;
+
+  /// How many tokens have gone through the model.
+  [[nodiscard]] int64_t tokens_computed() const;
 
   /// How many dispatches the latest step made.
   [[nodiscard]] int64_t dispatches_per_step() const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "array/stateful_ops.h"
+#include "base/fail.h"
 #include "base/numbers.h"
 #include "compile/tuner.h"
 #include "kernels/variants.h"
@@ -16,7 +17,19 @@ using kernels::kShortKeys;
 using nn::kPageTokens;
 
 /// The last three are for each row of logits.
-enum Field : uint8_t { kToken, kPosition, kCacheSlot, kNextToken, kOutputRow, kSeed, kPlace, kFields };
+enum Field : uint8_t {
+  kToken,
+  kPosition,
+  kCacheSlot,
+  kWindowSlot,
+  kTargetSlot,
+  kSourceSlot,
+  kNextToken,
+  kOutputRow,
+  kSeed,
+  kPlace,
+  kFields
+};
 
 /// Temperature, top-k, top-p and min-p, as the sampler takes them, then the penalty and padding.
 constexpr int64_t kSettings = 8;
@@ -32,6 +45,10 @@ int64_t most_rows() {
   return caps.info.kind == "discrete" && caps.matrix_size > 0 && caps.max_binding_bytes >= int64_t{1} << 30 ? 2048
                                                                                                             : 512;
 }
+
+/// A sequence needs a checkpoint, its state, and the next. A few sequences also keep the states before the steps that
+/// may run past a stop, or those after each of four guesses.
+int32_t state_slots_each(int64_t sequences) { return sequences <= 4 ? 6 : 3; }
 
 /// A draw's randomness depends on the seed and the position alone, and not on what else runs.
 int32_t seed_at(uint64_t seed, int64_t position) {
@@ -59,11 +76,14 @@ void Stepper::Mirrored<T>::update(int64_t first, std::span<const T> values) {
 Stepper::Stepper(std::shared_ptr<models::LanguageModel> model, int64_t context, int64_t max_sequences)
     : model_(std::move(model)),
       max_rows_(most_rows()),
-      cache_(model_->cache_shape()),
+      slots_each_(state_slots_each(max_sequences)),
+      cache_(model_->cache_shape(), 1 + slots_each_ * max_sequences),
       fields_({kFields * std::max(max_rows_, bucket(max_sequences))}, DType::kInt32),
       latest_({max_sequences}, DType::kInt32),
       each_({max_rows_}, DType::kInt32),
-      page_tables_{{{bucket(max_sequences), ceil_div(context, kPageTokens)}, DType::kInt32}},
+      page_tables_{{{bucket(max_sequences), cache_.shape().attention.empty() ? 1 : ceil_div(context, kPageTokens)},
+                    DType::kInt32}},
+      window_tables_{{page_tables_.state.array().shape(), DType::kInt32}},
       settings_{{{bucket(max_sequences), kSettings}, DType::kFloat32}} {}
 
 int64_t Stepper::max_logit_rows() const {
@@ -74,22 +94,34 @@ int64_t Stepper::max_logit_rows() const {
 Stepper::Form Stepper::form_of(std::span<const Run> runs, Output output) {
   Form form{bucket(runs.size() == 1 ? std::ssize(runs[0].tokens) : std::ssize(runs)), runs.size() == 1, false, output};
   for (const Run& run : runs) {
-    form.long_context |= run.position + std::ssize(run.tokens) > kShortKeys;
+    form.long_context |= !run.pages.empty() && run.position + std::ssize(run.tokens) > kShortKeys;
     if (run.sampling != nullptr && run.sampling->repeat_penalty != 1) form.output = Output::kPenalizedToken;
   }
   return form;
 }
 
-Array Stepper::trace(const Form& form) const {
+Array Stepper::field(const Form& form, int which, int64_t count) const {
+  return slice(fields_.array(), 0, which * form.rows, which * form.rows + count);
+}
+
+nn::Batch Stepper::batch_of(const Form& form) const {
   const int64_t sequences = form.one_sequence ? 1 : form.rows;
-  const auto field = [&](Field which, int64_t count) {
-    return slice(fields_.array(), 0, which * form.rows, which * form.rows + count);
-  };
+  const auto by_row = [&](Field which) { return field(form, which, form.rows); };
+  const auto tables = [&](const Mirrored<int32_t>& all) { return slice(all.state.array(), 0, 0, sequences); };
+  return {.tokens = by_row(kToken),
+          .positions = by_row(kPosition),
+          .cache_slots = by_row(kCacheSlot),
+          .page_tables = tables(page_tables_),
+          .expected_keys = form.long_context ? 8 * kShortKeys : kShortKeys,
+          .windowed = nn::Paging{by_row(kWindowSlot), tables(window_tables_)},
+          .state_slots = array::StateSlots{field(form, kSourceSlot, sequences), by_row(kTargetSlot)}};
+}
+
+Array Stepper::trace(const Form& form, nn::Batch& batch) const {
+  const int64_t sequences = form.one_sequence ? 1 : form.rows;
+  const auto field = [&](Field which, int64_t count) { return this->field(form, which, count); };
   const Array places = field(kPlace, sequences);
-  nn::Batch batch{field(kToken, form.rows), field(kPosition, form.rows), field(kCacheSlot, form.rows),
-                  slice(page_tables_.state.array(), 0, 0, sequences)};
-  batch.expected_keys = form.long_context ? 8 * kShortKeys : kShortKeys;
-  if (form.output == Output::kLogits) return model_->logits(batch, cache_);
+  if (form.output == Output::kLogits || form.output == Output::kLayers) return model_->logits(batch, cache_);
   if (form.output == Output::kLogProbabilities)
     return log_probability_of(model_->logits(batch, cache_), field(kNextToken, form.rows));
 
@@ -118,31 +150,45 @@ Array Stepper::trace(const Form& form) const {
 
 array::Program& Stepper::program(const Form& form) {
   if (const auto found = programs_.find(form); found != programs_.end()) return found->second;
-  const Array output = trace(form);
-  return programs_.try_emplace(form, std::span(&output, 1)).first->second;
+  nn::Batch batch = batch_of(form);
+  std::vector outputs{trace(form, batch)};
+  if (form.output == Output::kLayers) {
+    if (batch.layer_outputs.empty()) fail("this architecture does not give its layers' outputs");
+    outputs = batch.layer_outputs;
+    layers_ = outputs.size();
+  }
+  outputs.insert(outputs.end(), batch.writes.begin(), batch.writes.end());
+  return programs_.try_emplace(form, outputs).first->second;
 }
 
 array::Program& Stepper::feed(std::span<const Run> runs, Output output, std::span<const int32_t> next) {
   const Form form = form_of(runs, output);
   field_values_.assign(kFields * form.rows, 0);
   const auto field = [&](Field which) { return std::span(field_values_).subspan(which * form.rows, form.rows); };
-  std::ranges::fill(field(kCacheSlot), -1);
-  std::ranges::fill(field(kPlace), -1);
+  for (const Field which : {kCacheSlot, kWindowSlot, kTargetSlot, kPlace}) std::ranges::fill(field(which), -1);
   std::ranges::copy(next, field(kNextToken).begin());
 
   int64_t row = 0;
   for (int64_t i = 0; i < std::ssize(runs); ++i) {
     const Run& run = runs[i];
     int64_t position = run.position;
+    const auto slot_in = [&](std::span<const int32_t> pages) {
+      return pages.empty() ? -1 : pages[position / kPageTokens] * kPageTokens + position % kPageTokens;
+    };
+    field(kSourceSlot)[i] = run.source_slot;
+    std::ranges::copy(run.target_slots, field(kTargetSlot).begin() + row);
     for (const int32_t token : run.tokens) {
       field(kToken)[row] = token;
       field(kPosition)[row] = position;
-      field(kCacheSlot)[row++] = run.pages[position / kPageTokens] * kPageTokens + position % kPageTokens;
+      field(kCacheSlot)[row] = slot_in(run.pages);
+      field(kWindowSlot)[row++] = slot_in(run.window_pages);
       ++position;
     }
     // Rows that pad a sequence repeat its last position, since attention wants positions in order.
     if (form.one_sequence) std::ranges::fill(field(kPosition).subspan(row), position - 1);
-    page_tables_.update(i * page_tables_.state.array().shape(1), run.pages);
+    const int64_t table = i * page_tables_.state.array().shape(1);
+    page_tables_.update(table, run.pages);
+    window_tables_.update(table, run.window_pages);
     if (run.sampling == nullptr) continue;
     const Sampling& how = *run.sampling;
     const float top_k = how.top_k < model_->vocabulary() ? static_cast<float>(how.top_k) : 0;
@@ -190,6 +236,17 @@ void Stepper::append_logits(const Run& run, std::vector<float>& logits) {
 
 void Stepper::append_log_probabilities(const Run& run, std::span<const int32_t> next, std::vector<float>& results) {
   append(feed({&run, 1}, Output::kLogProbabilities, next), std::ssize(run.tokens), results);
+}
+
+void Stepper::append_layer_outputs(const Run& run, std::vector<std::vector<float>>& layers) {
+  array::Program& program = feed({&run, 1}, Output::kLayers);
+  program.run();
+  layers.resize(layers_);
+  for (size_t i = 0; i < layers_; ++i) {
+    const std::vector<float> values = program.output(i).to_vector<float>();
+    const int64_t count = std::ssize(run.tokens) * program.output(i).shape(1);
+    layers[i].insert(layers[i].end(), values.begin(), values.begin() + count);
+  }
 }
 
 void Stepper::mark_seen(int64_t place, std::span<const int32_t> tokens) {

@@ -19,7 +19,10 @@ struct Run {
   std::span<const int32_t> tokens;
   int64_t position = 0;  ///< Of the first token.
   std::span<const int32_t> pages;
-  const Sampling* sampling = nullptr;  ///< How to draw the token after these. Null draws none.
+  const Sampling* sampling = nullptr;     ///< How to draw the token after these. Null draws none.
+  std::span<const int32_t> window_pages;  ///< The table of the layers that hold only a window.
+  int32_t source_slot = 0;                ///< Has the recurrent states before these tokens.
+  std::vector<int32_t> target_slots;      ///< For the states after each token, or -1. Empty if the model has none.
 };
 
 class Stepper {
@@ -36,6 +39,8 @@ class Stepper {
   void append_logits(const Run& run, std::vector<float>& logits);
   /// Appends the log probability of the next token, after each token.
   void append_log_probabilities(const Run& run, std::span<const int32_t> next, std::vector<float>& results);
+  /// Appends each layer's output for each token, to a list of the layer's own.
+  void append_layer_outputs(const Run& run, std::vector<std::vector<float>>& layers);
 
   /// Starts a sequence's record of which tokens it holds, for the repeat penalty.
   void mark_seen(int64_t place, std::span<const int32_t> tokens);
@@ -44,13 +49,15 @@ class Stepper {
   void tune(std::span<const Run> runs, size_t candidates, const TimingCallback& on_timing);
 
   [[nodiscard]] nn::KvCache& cache() { return cache_; }
+  /// How many slots of recurrent states each place has. They follow slot 0, place by place.
+  [[nodiscard]] int32_t slots_each() const { return slots_each_; }
   /// The most tokens in a step that samples, and in one that gives every row's logits.
   [[nodiscard]] int64_t max_rows() const { return max_rows_; }
   [[nodiscard]] int64_t max_logit_rows() const;
   [[nodiscard]] int64_t latest_dispatches() const { return latest_dispatches_; }
 
  private:
-  enum class Output : uint8_t { kToken, kPenalizedToken, kEachToken, kLogits, kLogProbabilities };
+  enum class Output : uint8_t { kToken, kPenalizedToken, kEachToken, kLogits, kLogProbabilities, kLayers };
 
   /// What tells one program from another.
   struct Form {
@@ -70,20 +77,24 @@ class Stepper {
 
   [[nodiscard]] static Form form_of(std::span<const Run> runs, Output output);
   array::Program& program(const Form& form);
-  [[nodiscard]] Array trace(const Form& form) const;
+  [[nodiscard]] Array field(const Form& form, int which, int64_t count) const;
+  [[nodiscard]] nn::Batch batch_of(const Form& form) const;
+  [[nodiscard]] Array trace(const Form& form, nn::Batch& batch) const;
   array::Program& feed(std::span<const Run> runs, Output output, std::span<const int32_t> next = {});
   void append(array::Program& program, int64_t count, std::vector<float>& results);
 
   std::shared_ptr<models::LanguageModel> model_;
   int64_t max_rows_;
+  int32_t slots_each_;
   nn::KvCache cache_;
   array::State fields_;  // Integers that change every step: [field, row].
   array::State latest_;  // Each place's latest token.
   array::State each_;    // The tokens of sample_each().
-  Mirrored<int32_t> page_tables_;
+  Mirrored<int32_t> page_tables_, window_tables_;
   Mirrored<float> settings_;
   std::optional<array::State> seen_;  // [place, token]
   std::map<Form, array::Program> programs_;
+  size_t layers_ = 0;  // Outputs of a program of kLayers.
   std::vector<int32_t> field_values_;
   int64_t latest_dispatches_ = 0;
 };

@@ -139,7 +139,12 @@ class Decoder final : public LanguageModel {
 
   [[nodiscard]] int64_t vocabulary() const override { return sizes_.vocabulary; }
   [[nodiscard]] int64_t max_context() const override { return context_; }
-  [[nodiscard]] CacheShape cache_shape() const override { return {sizes_.layers, sizes_.kv_heads, sizes_.head_dim}; }
+  [[nodiscard]] CacheShape cache_shape() const override {
+    CacheShape shape;
+    for (const Block& block : blocks_)
+      shape.attention.push_back({sizes_.kv_heads, sizes_.head_dim, block.options.window});
+    return shape;
+  }
 
   [[nodiscard]] Array logits(const Batch& batch, const KvCache& cache) const override {
     Array x = take(embedding_, batch.tokens);
@@ -153,6 +158,7 @@ class Decoder final : public LanguageModel {
       }
       x = x + block.attended_norm(block.output(attended));
       x = x + block.fed_norm(block.feed_forward(block.feed_forward_norm(x)));
+      batch.end_layer(x);
     }
     const Array logits = head_(norm_(x));
     return logit_softcap_ == 0 ? logits : logit_softcap_ * tanh(logits / logit_softcap_);

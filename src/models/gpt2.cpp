@@ -78,6 +78,7 @@ class Gpt2 final : public LanguageModel {
                        split_heads(block.value(normed), dim), batch);
       x = x + block.output(merge_heads(attended));
       x = x + block.down(gelu_tanh(block.up(block.feed_forward_norm(x))));
+      batch.end_layer(x);
     }
     return head_(norm_(batch.outputs_of(x)));
   }
