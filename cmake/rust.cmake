@@ -11,7 +11,7 @@ function(weft_rust_bridge name)
     OUTPUT ${library}
     COMMAND ${CARGO} build --release --locked --package weft-${name}-bridge --target-dir ${WEFT_CARGO_TARGET_DIR}
     COMMAND ${CMAKE_COMMAND} -E touch_nocreate ${library}
-    DEPENDS ${sources} ${crate}/Cargo.toml ${PROJECT_SOURCE_DIR}/bridge/Cargo.lock
+    DEPENDS ${sources} ${crate}/Cargo.toml ${PROJECT_SOURCE_DIR}/bridge/abi.rs ${PROJECT_SOURCE_DIR}/bridge/Cargo.lock
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/bridge
     USES_TERMINAL)
   add_custom_target(weft_${name}_crate DEPENDS ${library})

@@ -7,6 +7,7 @@
 #include "formats/json_text.h"
 #include "text/chat_template.h"
 #include "text/codec_readers.h"
+#include "text/special_text.h"
 
 namespace weft::text {
 namespace {
@@ -21,20 +22,32 @@ void append_ids(std::vector<int32_t>& out, const nlohmann::json& ids) {
   }
 }
 
-}  // namespace
-
-std::vector<int32_t> Codec::encode_prompt(std::string_view text, EncodeOptions options) const {
-  std::vector<int32_t> ids = tokenizer.encode(text, options);
+std::vector<int32_t> with_bos(std::optional<int32_t> bos, std::vector<int32_t> ids) {
   if (bos && (ids.empty() || ids.front() != *bos)) ids.insert(ids.begin(), *bos);
   return ids;
 }
 
-std::string Codec::render_chat(const nlohmann::ordered_json& messages) const {
-  if (chat_template.empty()) fail("the model has no chat template, so it can only continue plain text");
-  nlohmann::ordered_json variables = {
-      {"messages", messages}, {"add_generation_prompt", true}, {"tools", nullptr}, {"documents", nullptr}};
-  for (const auto& [name, spelling] : named_tokens) variables[name] = spelling;
-  return render_chat_template(chat_template, variables);
+std::string render(const Codec& codec, const nlohmann::ordered_json& messages, nlohmann::ordered_json variables) {
+  if (codec.chat_template.empty()) fail("the model has no chat template, so it can only continue plain text");
+  variables["messages"] = messages;
+  variables["add_generation_prompt"] = true;
+  for (const char* name : {"tools", "documents"}) variables.emplace(name, nullptr);
+  for (const auto& [name, spelling] : codec.named_tokens) variables[name] = spelling;
+  return render_chat_template(codec.chat_template, variables);
+}
+
+}  // namespace
+
+std::vector<int32_t> Codec::encode_prompt(std::string_view text, EncodeOptions options) const {
+  return with_bos(bos, tokenizer.encode(text, options));
+}
+
+std::string Codec::render_chat(const nlohmann::ordered_json& messages) const { return render(*this, messages, {}); }
+
+std::vector<int32_t> Codec::encode_chat(const nlohmann::ordered_json& messages,
+                                        const nlohmann::ordered_json& variables) const {
+  const std::string text = render(*this, escape_special(tokenizer, messages), escape_special(tokenizer, variables));
+  return with_bos(bos, encode_escaped(tokenizer, text));
 }
 
 Codec load_codec(const formats::Checkpoint& checkpoint) {

@@ -24,6 +24,11 @@ struct Codec {
 
   /// The prompt for the assistant's next turn, from an array of objects with "role" and "content". Throws Error.
   [[nodiscard]] std::string render_chat(const nlohmann::ordered_json& messages) const;
+
+  /// The ids of that prompt. `variables` is null, or has more for the template, such as "tools". Where a message or a
+  /// variable spells a special token, that stays plain text.
+  [[nodiscard]] std::vector<int32_t> encode_chat(const nlohmann::ordered_json& messages,
+                                                 const nlohmann::ordered_json& variables) const;
 };
 
 /// Throws Error if the model has no tokenizer that weft can read.

@@ -1,4 +1,4 @@
-//! How bytes and failures cross the boundary.
+//! How bytes and failures cross the boundary. The text and grammar crates share this file.
 
 use std::borrow::Cow;
 use std::ffi::c_void;
@@ -13,13 +13,17 @@ pub struct Bytes {
 }
 
 impl Bytes {
-    /// Each invalid sequence becomes U+FFFD.
-    pub fn text(&self) -> Cow<'_, str> {
+    pub fn slice(&self) -> &[u8] {
         if self.size == 0 {
-            return Cow::Borrowed("");
+            return &[];
         }
         // SAFETY: only C callers hand these in, and they lend `size` bytes for the whole call.
-        String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(self.data, self.size) })
+        unsafe { std::slice::from_raw_parts(self.data, self.size) }
+    }
+
+    /// Each invalid sequence becomes U+FFFD.
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(self.slice())
     }
 }
 
@@ -30,7 +34,7 @@ pub struct Sink {
 }
 
 impl Sink {
-    fn write(&self, bytes: &[u8]) {
+    pub fn write(&self, bytes: &[u8]) {
         let (data, size) = (bytes.as_ptr(), bytes.len());
         (self.write)(self.target, Bytes { data, size });
     }
@@ -53,9 +57,4 @@ impl Sink {
     pub fn answer<T: AsRef<[u8]>>(&self, work: impl FnOnce() -> Result<T>) -> bool {
         self.attempt(work).map(|result| self.write(result.as_ref())).is_some()
     }
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn weft_utf8_repair(bytes: Bytes, sink: Sink) {
-    sink.write(bytes.text().as_bytes());
 }
