@@ -7,6 +7,7 @@
 #include "commands.h"
 #include "console.h"
 #include "formats/quantization_mix.h"
+#include "translate.h"
 
 namespace weft::cli {
 namespace {
@@ -72,6 +73,11 @@ void add_profile(CLI::App& command, std::string& file) {
   command.add_option("--profile", file, "Write each kernel's GPU time as a Chrome trace")->type_name("FILE");
 }
 
+void add_beam(CLI::App& command, int& beam) {
+  command.add_option("--beam", beam, "Beams in an encoder-decoder model's search; 1 is greedy")
+      ->check(within(1, 16, "from 1 to 16"));
+}
+
 void add_list(CLI::App& command, const char* name, std::vector<int64_t>& values, const char* help, int least) {
   CLI::Option* option =
       command.add_option(name, values, help)->type_name("N,...")->default_str(std::to_string(values.front()));
@@ -93,7 +99,24 @@ void add_options(CLI::App& command, RunArguments& arguments) {
       ->check([](const std::string& stop) { return stop.empty() ? "a stop string cannot be empty" : ""; });
   command.add_option("--context", arguments.model.options.context, "Most tokens in the prompt and reply together")
       ->check(at_least(1));
+  add_beam(command, generation.beam);
   add_sampling(command, arguments.sampling);
+  add_profile(command, arguments.profile);
+}
+
+void add_options(CLI::App& command, TranslateArguments& arguments) {
+  add_model(command, arguments.model);
+  TranslateOptions& options = arguments.options;
+  command.add_option("FILE", arguments.file, "The document; absent or - is stdin");
+  command.add_option("--from", options.source, "Its language, as a code or a name")->type_name("LANGUAGE");
+  command.add_option("--to", options.target, "The language of the translation")->type_name("LANGUAGE");
+  command.add_option("--format", arguments.format, "By default, as the file's name suggests")
+      ->check(CLI::IsMember({"text", "html", "srt"}, CLI::ignore_case));
+  command.add_option("-o,--output", arguments.output, "Replace this file, once all is translated")->type_name("FILE");
+  add_beam(command, options.beam);
+  command.add_option("--max-tokens", options.max_tokens, "Most tokens in a sentence's translation")->check(at_least(1));
+  command.add_option("--context", arguments.model.options.context, "Split sentences of more tokens than this")
+      ->check(at_least(16));
   add_profile(command, arguments.profile);
 }
 
@@ -164,6 +187,7 @@ int parse_and_execute(int argc, char** argv) {
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.require_subcommand(0, 1);
   add_command(app, "run", run, "Answer a prompt, or chat");
+  add_command(app, "translate", translate, "Translate text, HTML or subtitles");
   add_command(app, "embed", embed, "Turn each line of a text into a vector");
   add_command(app, "bench", bench, "Measure prefill and decode speed");
   add_command(app, "tune", tune, "Find the fastest tilings for a model on this GPU, and remember them");

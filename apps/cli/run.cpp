@@ -30,7 +30,8 @@ class Conversation {
     if (model_.is_embedding_model()) throw Error("this is an embedding model; use `weft embed`");
     const GenerateOptions& options = arguments.generation;
     plain_text_ = options.raw || (options.system.empty() && !model_.has_chat_template());
-    if (plain_text_ && !options.raw) note("the model has no chat template, so it continues the prompt as plain text");
+    if (plain_text_ && !options.raw && !model_.is_encoder_decoder())
+      note("the model has no chat template, so it continues the prompt as plain text");
     const SamplingArguments& given = arguments.sampling;
     if (!given.temperature && (given.top_k || given.top_p || given.min_p) && sampling().temperature == 0) {
       note("this model is greedy by default, so --top-k, --top-p and --min-p need --temperature");
@@ -78,7 +79,9 @@ class Conversation {
     }
     print("\n");
     if (reply.finish_reason == FinishReason::kLength && tokens != arguments_.generation.max_tokens) {
-      note(fmt::format("the reply stopped because the context of {} tokens is full", model_.context()));
+      note(model_.is_encoder_decoder()
+               ? "the reply stopped at its limit of tokens"
+               : fmt::format("the reply stopped because the context of {} tokens is full", model_.context()));
     }
     fmt::print(stderr, "[{} prompt tokens in {:.0f} ms, {} new at {:.1f} tokens/s]\n", prompt_tokens, reply.prefill_ms,
                tokens, decode_tps);

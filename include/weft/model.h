@@ -1,8 +1,9 @@
-// Language models: load one by name, then generate, chat, score or embed text.
+// Language models: load one by name, then generate, chat, score, embed or translate text.
 #pragma once
 
 #include <weft/error.h>
 #include <weft/sampling.h>
+#include <weft/translation.h>
 
 #include <cstdint>
 #include <functional>
@@ -37,6 +38,7 @@ struct GenerateOptions {
   std::optional<Sampling> sampling;  ///< Unset means Model::default_sampling().
   std::vector<std::string> stop;     ///< The reply ends just before the first of these.
   std::function<bool()> cancelled;   ///< Polled between steps. Returning true ends the reply.
+  int beam = 0;                      ///< Only for a model that translates. 0 is its own setting.
 };
 
 struct Reply {
@@ -94,6 +96,13 @@ class Model {
   [[nodiscard]] std::vector<std::vector<float>> embed(std::span<const std::string> texts,
                                                       const std::function<void(size_t)>& on_cut = {});
 
+  /// The translation of each document. Only an encoder-decoder model has this. It has generate() and stream() too.
+  [[nodiscard]] std::vector<std::string> translate(std::span<const std::string> documents,
+                                                   const TranslateOptions& options = {});
+
+  /// Translates a document of any length in bounded memory, and hands over the text in order as it comes.
+  void translate(const ByteSource& read, const TextCallback& on_text, const TranslateOptions& options = {});
+
   /// The ids of a raw prompt, which start with one BOS if the model wants it.
   [[nodiscard]] std::vector<int32_t> tokenize(std::string_view text) const;
 
@@ -104,6 +113,7 @@ class Model {
   [[nodiscard]] Sampling default_sampling() const;
 
   [[nodiscard]] bool is_embedding_model() const;
+  [[nodiscard]] bool is_encoder_decoder() const;
   [[nodiscard]] bool has_chat_template() const;
   [[nodiscard]] int64_t vocabulary() const;
   [[nodiscard]] int64_t context() const;

@@ -23,6 +23,7 @@ dependencies:
       - narwhals==2.31.0
       - nvidia-ml-py==13.620.70
       - peft==0.22.0
+      - protobuf==7.37.1
       - pytest-xdist==3.9.0
       - pytest==9.2.0
       - ruff==0.17.8

@@ -9,6 +9,8 @@
 #include "formats/adapter.h"
 #include "formats/hub.h"
 #include "formats/sentence_settings.h"
+#include "formats/translation_files.h"
+#include "models/encoder_decoder.h"
 
 namespace weft::api {
 namespace {
@@ -53,6 +55,16 @@ std::shared_ptr<models::Encoder> upload_encoder(const PendingCheckpoint& checkpo
   open_device(options);
   if (!formats::is_encoder(checkpoint.get().config.value("model_type", ""))) return nullptr;
   return with_choices(checkpoint, options, models::load_encoder);
+}
+
+bool is_encoder_decoder(const PendingCheckpoint& checkpoint, const LoadOptions& options) {
+  open_device(options);
+  return formats::is_encoder_decoder(checkpoint.get().config.value("model_type", ""));
+}
+
+std::shared_ptr<models::EncoderDecoder> upload_encoder_decoder(const PendingCheckpoint& checkpoint,
+                                                               const LoadOptions& options) {
+  return with_choices(checkpoint, options, models::load_encoder_decoder);
 }
 
 }  // namespace weft::api

@@ -9,6 +9,10 @@
 #include "models/encoder.h"
 #include "models/language_model.h"
 
+namespace weft::models {
+struct EncoderDecoder;
+}
+
 namespace weft::api {
 
 using PendingCheckpoint = std::shared_future<formats::Checkpoint>;
@@ -23,5 +27,10 @@ using PendingCheckpoint = std::shared_future<formats::Checkpoint>;
 /// The same for an embedding model. Null, with nothing uploaded, for any other.
 [[nodiscard]] std::shared_ptr<models::Encoder> upload_encoder(const PendingCheckpoint& checkpoint,
                                                               const LoadOptions& options);
+
+/// Opens the device while the headers are read, and then tells whether the model has an encoder and a decoder.
+[[nodiscard]] bool is_encoder_decoder(const PendingCheckpoint& checkpoint, const LoadOptions& options);
+[[nodiscard]] std::shared_ptr<models::EncoderDecoder> upload_encoder_decoder(const PendingCheckpoint& checkpoint,
+                                                                             const LoadOptions& options);
 
 }  // namespace weft::api

@@ -7,8 +7,10 @@
 #include "api/loading.h"
 #include "api/perplexity.h"
 #include "api/reply.h"
+#include "api/translator.h"
 #include "base/fail.h"
 #include "formats/json_text.h"
+#include "formats/translation_files.h"
 #include "text/codec.h"
 
 namespace weft {
@@ -17,17 +19,27 @@ struct Model::State {
   api::PendingCheckpoint checkpoint;
   std::shared_future<text::Codec> codec;  // Holds the error if the model has no tokenizer.
   std::shared_ptr<models::LanguageModel> weights;
-  std::optional<api::Embedder> embedder;  // In place of `weights`.
+  std::optional<api::Embedder> embedder;           // In place of `weights`.
+  std::optional<api::Translator> encoder_decoder;  // So is this.
   generate::SchedulerOptions scheduler_options;
   std::unique_ptr<generate::Scheduler> current_scheduler;
 
   generate::Scheduler& scheduler() {
     if (embedder) fail("this is an embedding model, which cannot generate or score text");
+    if (encoder_decoder) fail("this model has an encoder and a decoder, so it cannot score text");
     if (!current_scheduler) current_scheduler = std::make_unique<generate::Scheduler>(weights, scheduler_options);
     return *current_scheduler;
   }
 
-  int64_t vocabulary() const { return embedder ? embedder->vocabulary() : weights->vocabulary(); }
+  api::Translator& translator() {
+    if (!encoder_decoder) fail("this model cannot translate documents: that takes one with an encoder and a decoder");
+    return *encoder_decoder;
+  }
+
+  int64_t vocabulary() const {
+    if (encoder_decoder) return encoder_decoder->output_vocabulary();
+    return embedder ? embedder->vocabulary() : weights->vocabulary();
+  }
 
   Sampling default_sampling() const {
     const nlohmann::json& config = checkpoint.get().generation_config;
@@ -50,6 +62,9 @@ struct Model::State {
   Reply reply_to(std::string_view prompt, bool continues_text, const GenerateOptions& options,
                  const TextCallback& on_text) {
     if (options.max_tokens < 0) fail("max_tokens is negative: {}", options.max_tokens);
+    if (encoder_decoder)
+      return encoder_decoder->reply_to(prompt, options, options.sampling.value_or(default_sampling()), on_text);
+    if (options.beam > 1) fail("only a model with an encoder and a decoder has beam search");
     generate::Request request{.prompt = codec.get().encode_prompt(prompt),
                               .max_tokens = options.max_tokens,
                               .sampling = options.sampling.value_or(default_sampling()),
@@ -69,8 +84,15 @@ struct Model::State {
 Model load(std::string_view name, const LoadOptions& options) {
   auto state = std::make_unique<Model::State>();
   state->checkpoint = api::fetch_checkpoint(name, options);
-  state->codec =
-      std::async(std::launch::async, [checkpoint = state->checkpoint] { return text::load_codec(checkpoint.get()); });
+  state->codec = std::async(std::launch::async, [checkpoint = state->checkpoint] {
+    if (formats::is_encoder_decoder(checkpoint.get().config.value("model_type", "")))
+      fail("this model has an encoder and a decoder, so it can neither chat nor score text");
+    return text::load_codec(checkpoint.get());
+  });
+  if (api::is_encoder_decoder(state->checkpoint, options)) {
+    state->encoder_decoder.emplace(state->checkpoint, options);
+    return Model(std::move(state));
+  }
   if (auto encoder = api::upload_encoder(state->checkpoint, options)) {
     state->embedder.emplace(std::move(encoder), formats::read_sentence_settings(state->checkpoint.get()),
                             state->codec.get().tokenizer, options.context);
@@ -126,17 +148,32 @@ std::vector<std::vector<float>> Model::embed(std::span<const std::string> texts,
   return state_->embedder->embed(texts, on_cut);
 }
 
-std::vector<int32_t> Model::tokenize(std::string_view text) const { return state_->codec.get().encode_prompt(text); }
+std::vector<std::string> Model::translate(std::span<const std::string> documents, const TranslateOptions& options) {
+  return state_->translator().translate(documents, options);
+}
+
+void Model::translate(const ByteSource& read, const TextCallback& on_text, const TranslateOptions& options) {
+  state_->translator().translate(
+      1, [&](size_t, bool wait) { return read(wait); }, [&](size_t, std::string_view text) { on_text(text); }, options);
+}
+
+std::vector<int32_t> Model::tokenize(std::string_view text) const {
+  if (state_->encoder_decoder) return state_->encoder_decoder->tokenize(text);
+  return state_->codec.get().encode_prompt(text);
+}
 
 std::string Model::detokenize(std::span<const int32_t> ids) const {
+  if (state_->encoder_decoder) return state_->encoder_decoder->vocabulary().decode(ids);
   return text::decode(state_->codec.get().tokenizer, ids);
 }
 
 Sampling Model::default_sampling() const { return state_->default_sampling(); }
 bool Model::is_embedding_model() const { return state_->embedder.has_value(); }
-bool Model::has_chat_template() const { return !state_->codec.get().chat_template.empty(); }
+bool Model::is_encoder_decoder() const { return state_->encoder_decoder.has_value(); }
+bool Model::has_chat_template() const { return !is_encoder_decoder() && !state_->codec.get().chat_template.empty(); }
 int64_t Model::vocabulary() const { return state_->vocabulary(); }
 int64_t Model::context() const {
+  if (state_->encoder_decoder) return state_->encoder_decoder->max_source();
   return state_->embedder ? state_->embedder->max_tokens() : state_->scheduler().context();
 }
 

@@ -30,7 +30,8 @@ Array put(const Array& target, const Array& indices, const Array& rows) {
 }
 
 Array attention(const Array& queries, const Array& keys, const Array& values, const Array& positions,
-                const Array& page_tables, graph::Attention options, const std::optional<Array>& first_keys) {
+                const Array& page_tables, graph::Attention options, const std::optional<Array>& first_keys,
+                const std::optional<Array>& biases) {
   const int64_t rows = queries.shape(0);
   const int64_t dim = queries.shape(2);
   if (keys.shape() != values.shape() || keys.shape(2) != dim || queries.shape(1) % keys.shape(1) != 0 ||
@@ -44,6 +45,8 @@ Array attention(const Array& queries, const Array& keys, const Array& values, co
   if (options.scale == 0) options.scale = 1 / std::sqrt(static_cast<float>(dim));
   options.causal = !first_keys;
   if (first_keys) inputs.push_back(integers(*first_keys, {rows}));
+  if (biases) inputs.push_back(biases->node());
+  options.bias_reach = biases ? biases->shape(1) / 2 : 0;
   return Array(graph::make_node(options, DType::kFloat32, queries.shape(), std::move(inputs)));
 }
 

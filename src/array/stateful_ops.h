@@ -13,9 +13,10 @@ namespace weft::array {
 [[nodiscard]] Array put(const Array& target, const Array& indices, const Array& rows);
 
 /// With `first_keys`, attention is not causal: a row sees from that position to the one in `positions`.
+/// `biases` [heads, an odd count] are added to the scores, with the middle one where the key is at the query.
 [[nodiscard]] Array attention(const Array& queries, const Array& keys, const Array& values, const Array& positions,
                               const Array& page_tables, graph::Attention options,
-                              const std::optional<Array>& first_keys = {});
+                              const std::optional<Array>& first_keys = {}, const std::optional<Array>& biases = {});
 
 /// The target after a token, drawn from each row of logits, is written at that row's place.
 [[nodiscard]] Array sample(const Array& target, const Array& logits, const Array& settings, const Array& seeds,

@@ -1,5 +1,7 @@
 #include "formats/atomic_file.h"
 
+#include <sys/stat.h>
+
 #include <cstdio>
 #include <random>
 
@@ -8,7 +10,10 @@ namespace weft::formats {
 AtomicFile::AtomicFile(std::filesystem::path path)
     : path_(std::move(path)),
       partial_(fmt::format("{}.{:08x}.partial", path_.string(), std::random_device()())),
-      file_(partial_, O_WRONLY | O_CREAT | O_EXCL) {}
+      file_(partial_, O_WRONLY | O_CREAT | O_EXCL) {
+  // A private file stays private.
+  if (struct stat old{}; ::stat(path_.c_str(), &old) == 0) ::fchmod(file_.get(), old.st_mode & 0777);
+}
 
 AtomicFile::~AtomicFile() { ::unlink(partial_.c_str()); }
 

@@ -103,7 +103,7 @@ struct ModelDownload {
     fetch({kConfigFile});
     const std::string model_type = read_config(snapshot).at("model_type");
     if (check_model_type) check_model_type(model_type);
-    fetch(text_files(names));
+    fetch(text_files(names, model_type));
     if (!names.contains(kTokenizerConfigFile)) cache.mark_absent(listing.commit, kTokenizerConfigFile);
     for (const char* file : kSentenceFiles) {
       if (is_encoder(model_type) && !names.contains(file)) cache.mark_absent(listing.commit, file);

@@ -68,6 +68,10 @@ class KvCache {
 
   /// Adds keys and values [rows, kv_heads, dim] to one of the shape's layers of attention.
   [[nodiscard]] Held add(size_t layer, const Array& keys, const Array& values, const Batch& batch) const;
+  /// What earlier programs have added to it.
+  [[nodiscard]] Held held(size_t layer, const Array& page_tables) const {
+    return {keys_[layer].array(), values_[layer].array(), page_tables};
+  }
   /// Attends to all that each row may see.
   [[nodiscard]] static Array attend(const Held& held, const Array& queries, const Batch& batch,
                                     graph::Attention options = {});

@@ -10,8 +10,6 @@
 namespace weft::testing {
 namespace {
 
-constexpr int64_t kPage = graph::Attention::kPageTokens;
-
 struct Case {
   int64_t rows, heads, kv_heads, dim, length;
   bool one_sequence = true;
@@ -19,6 +17,8 @@ struct Case {
   float sharpness = 1;  // Large scores make the running softmax rescale.
   float softcap = 0;
   int64_t sentence = 0;  // If set, rows see all of their own sentence, which has this many.
+  int64_t page = graph::Attention::kPageTokens;
+  int64_t bias_reach = 0;
 };
 
 std::vector<float> exact_in_f16(std::vector<float> values) {
@@ -29,14 +29,16 @@ std::vector<float> exact_in_f16(std::vector<float> values) {
 void check(const Case& c) {
   Random random(c.length + c.rows);
   const int64_t tables = c.one_sequence ? 1 : c.rows;
-  const int64_t pages = ceil_div(c.length, kPage);
+  const int64_t pages = ceil_div(c.length, c.page);
   std::vector<int32_t> table(tables * pages);
   std::iota(table.begin(), table.end(), 0);
   random.shuffle(table);
-  const Shape cache{tables * pages * kPage, c.kv_heads, c.dim};
+  const Shape cache{tables * pages * c.page, c.kv_heads, c.dim};
   const std::vector<float> queries = exact_in_f16(random.normal(c.rows * c.heads * c.dim, c.sharpness));
   const std::vector<float> keys = exact_in_f16(random.normal(graph::count_of(cache)));
   const std::vector<float> values = exact_in_f16(random.normal(graph::count_of(cache)));
+  const int64_t span = 2 * c.bias_reach + 1;
+  const std::vector<float> biases = c.bias_reach > 0 ? random.normal(c.heads * span, 3) : std::vector<float>(c.heads);
   const float scale = 1 / std::sqrt(static_cast<float>(c.dim));
 
   std::vector<int32_t> positions, firsts;
@@ -52,9 +54,10 @@ void check(const Case& c) {
       const int64_t query = (row * c.heads + head) * c.dim;
       double total = 0;
       for (int64_t at = firsts[row]; at <= positions[row]; ++at) {
-        const int64_t slot = table[row % tables * pages + at / kPage] * kPage + at % kPage;
+        const int64_t slot = table[row % tables * pages + at / c.page] * c.page + at % c.page;
         const int64_t key = (slot * c.kv_heads + head / (c.heads / c.kv_heads)) * c.dim;
-        const double score = scale * std::inner_product(&queries[query], &queries[query] + c.dim, &keys[key], 0.0);
+        const int64_t distance = std::clamp(at - (c.sentence > 0 ? row : positions[row]), -c.bias_reach, c.bias_reach);
+        const double score = scale * std::inner_product(&queries[query], &queries[query] + c.dim, &keys[key], 0.0) + biases[head * span + c.bias_reach + distance];
         const double weight = std::exp(c.softcap > 0 ? c.softcap * std::tanh(score / c.softcap) : score);
         total += weight;
         for (int64_t d = 0; d < c.dim; ++d) expected[query + d] += weight * values[key + d];
@@ -67,10 +70,11 @@ void check(const Case& c) {
   eval(halves);
   const Array result = array::attention(Array(queries, {c.rows, c.heads, c.dim}), halves[0], halves[1],
                                         Array(positions), Array(table, {tables, pages}),
-                                        {.window = c.window, .softcap = c.softcap, .expected_keys = c.length},
-                                        c.sentence > 0 ? std::optional(Array(firsts)) : std::nullopt);
+                                        {.window = c.window, .softcap = c.softcap, .expected_keys = c.length, .page_tokens = c.page},
+                                        c.sentence > 0 ? std::optional(Array(firsts)) : std::nullopt,
+c.bias_reach > 0 ? std::optional(Array(biases, {c.heads, span})) : std::nullopt);
   // With matrices, the weights and the result are rounded to f16, and values reach about 4.
-  const double bound = c.rows > 4 && c.one_sequence && gpu::capabilities().matrix_size > 0 ? 2 * 4 * 0x1p-10 : 1e-4;
+  const double bound = c.rows > 4 && (c.one_sequence || c.length <= 32) && gpu::capabilities().matrix_size > 0 ? 2 * 4 * 0x1p-10 : 1e-4;
   for_variants(result, c.length,
                [&](const auto& got) { expect_within(got, expected, std::vector(got.size(), bound)); });
 }
@@ -100,6 +104,15 @@ TEST(Attention, CapsScores) {
 
 TEST(Attention, KeepsPackedSentencesApart) {
   check({.rows = 78, .heads = 2, .kv_heads = 2, .dim = 32, .length = 78, .sentence = 13});
+}
+
+TEST(Attention, BiasesScoresByDistance) {
+  check({.rows = 78, .heads = 3, .kv_heads = 3, .dim = 32, .length = 78, .sentence = 26, .bias_reach = 9});
+  check({.rows = 3, .heads = 2, .kv_heads = 2, .dim = 32, .length = 40, .one_sequence = false, .bias_reach = 9});
+}
+
+TEST(Attention, FollowsAPageForEachToken) {
+  check({.rows = 9, .heads = 2, .kv_heads = 2, .dim = 56, .length = 30, .one_sequence = false, .page = 1});
 }
 
 TEST(Put, WritesRowsAndSkipsThoseOutside) {

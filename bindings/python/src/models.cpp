@@ -23,7 +23,11 @@ void bind_settings(nb::module_& module) {
       .def_rw("repeat_penalty", &Sampling::repeat_penalty)
       .def_rw("seed", &Sampling::seed);
   nb::class_<GenerateOptions>(module, "GenerateOptions")
-      .def(nb::init<bool, std::string, int64_t, Sampling, std::vector<std::string>, std::function<bool()>>());
+      .def(nb::init<bool, std::string, int64_t, Sampling, std::vector<std::string>, std::function<bool()>, int>());
+  nb::enum_<DocumentFormat>(module, "DocumentFormat")
+      .value("text", DocumentFormat::kText)
+      .value("html", DocumentFormat::kHtml)
+      .value("srt", DocumentFormat::kSrt);
   nb::class_<Message>(module, "Message").def(nb::init<std::string, std::string>());
 }
 
@@ -56,6 +60,17 @@ nb::ndarray<nb::numpy, float> embed(Model& model, const std::vector<std::string>
   return as_matrix(std::move(values), texts.size(), width);
 }
 
+/// `on_cut` is given each sentence whose translation reached its limit, and `poll` is called between steps.
+std::vector<std::string> translate(Model& model, const std::vector<std::string>& texts, const std::string& source,
+                                   const std::string& target, int beam, DocumentFormat format, int64_t max_tokens,
+                                   const std::function<void(std::string_view)>& on_cut,
+                                   const std::function<bool()>& poll) {
+  const auto on_sentence = [&](const TranslatedSentence& sentence) {
+    if (sentence.finish_reason == FinishReason::kLength) on_cut(sentence.source);
+  };
+  return model.translate(texts, {source, target, beam, format, max_tokens, on_sentence, [&](uint64_t) { poll(); }});
+}
+
 }  // namespace
 
 void bind_models(nb::module_& module) {
@@ -80,6 +95,7 @@ void bind_models(nb::module_& module) {
             return model.chat(messages, options);
           },
           released)
+      .def("translate", translate, released)
       .def("logits", logits)
       .def("embed", embed)
       .def("tokenize", &Model::tokenize, released)

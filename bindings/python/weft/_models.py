@@ -5,7 +5,7 @@ import queue
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, SupportsIndex, TypedDict, Unpack
+from typing import Any, Literal, SupportsIndex, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,17 @@ class Options(TypedDict, total=False):
     min_p: float
     repeat_penalty: float
     seed: int
+    beam: int
+
+
+class TranslateOptions(TypedDict, total=False):
+    """Languages are codes or names. What is left out follows the model's settings, and the format is "text"."""
+
+    source: str | None
+    target: str | None
+    beam: int | None
+    format: Literal["text", "html", "srt"]
+    max_tokens: int
 
 
 class Reply(str):
@@ -40,6 +51,11 @@ def _reply(result: _core.Reply) -> Reply:
     reply = Reply(result.text)
     reply.prompt_ids, reply.token_ids, reply.finish_reason = result.prompt_ids, result.token_ids, result.finish_reason
     return reply
+
+
+def _check_names(options: Mapping[str, object], kind: type) -> None:
+    if unknown := options.keys() - kind.__annotations__.keys():
+        raise TypeError(f"unknown options {sorted(unknown)}; the options are {list(kind.__annotations__)}")
 
 
 def _never() -> bool:
@@ -57,8 +73,7 @@ class Model:
         self.context = core.context
 
     def _options(self, options: Options, cancelled: Callable[[], bool] = _never) -> _core.GenerateOptions:
-        if unknown := options.keys() - Options.__optional_keys__:
-            raise TypeError(f"unknown options {sorted(unknown)}; the options are {list(Options.__annotations__)}")
+        _check_names(options, Options)
         sampling = self._core.default_sampling()
         for name, value in options.items():
             if hasattr(sampling, name):
@@ -72,6 +87,7 @@ class Model:
             sampling,
             stops,
             cancelled,
+            options.get("beam", 0),
         )
 
     def generate(self, prompt: str, **options: Unpack[Options]) -> Reply:
@@ -125,6 +141,32 @@ class Model:
         if cut:
             warnings.warn(f"the texts at {cut} were cut to {self.context} tokens", stacklevel=2)
         return vectors.reshape(-1) if isinstance(texts, str) else vectors
+
+    @overload
+    def translate(self, texts: str, **options: Unpack[TranslateOptions]) -> str: ...  # type: ignore[overload-overlap]
+    @overload
+    def translate(self, texts: Iterable[str], **options: Unpack[TranslateOptions]) -> list[str]: ...
+    def translate(self, texts: str | Iterable[str], **options: Unpack[TranslateOptions]) -> str | list[str]:
+        """Translates a document, or each of several. Warns of sentences whose translations reached their limit."""
+        _check_names(options, TranslateOptions)
+        formats, name = _core.DocumentFormat.__members__, options.get("format", "text")
+        if name not in formats:
+            raise ValueError(f"unknown format {name!r}; the formats are {list(formats)}")
+        cut: list[str] = []
+        with self._lock:
+            results = self._core.translate(
+                [texts] if isinstance(texts, str) else list(texts),
+                options.get("source") or "",
+                options.get("target") or "",
+                options.get("beam") or 0,
+                formats[name],
+                options.get("max_tokens", 0),
+                cut.append,
+                _never,
+            )
+        if cut:
+            warnings.warn(f"{len(cut)} translations were cut at their limit, first that of {cut[0]!r}", stacklevel=2)
+        return results[0] if isinstance(texts, str) else results
 
     def tokenize(self, text: str) -> list[int]:
         return self._core.tokenize(text)

@@ -7,6 +7,7 @@
 #include "formats/letter_case.h"
 #include "formats/model_folder.h"
 #include "formats/sentence_settings.h"
+#include "formats/translation_files.h"
 
 namespace weft::formats::hub {
 namespace {
@@ -52,15 +53,20 @@ std::string weights_or_index(const FileNames& names) {
 
 bool has_vocabulary(const FileNames& names) {
   return names.contains("tokenizer.json") || names.contains("tokenizer.model") ||
+         std::ranges::any_of(kPieceFiles, [&](const char* file) { return names.contains(file); }) ||
          (names.contains("vocab.json") && names.contains("merges.txt"));
 }
 
-std::vector<std::string> text_files(const FileNames& names) {
+std::vector<std::string> text_files(const FileNames& names, std::string_view model_type) {
   std::vector<std::string> files = {kGenerationConfigFile,     "chat_template.jinja", "chat_template.json",
                                     "special_tokens_map.json", kTokenizerConfigFile,  "tokenizer.json"};
   files.insert(files.end(), std::begin(kSentenceFiles), std::end(kSentenceFiles));
   if (!names.contains("tokenizer.json")) {
     files.insert(files.end(), {"added_tokens.json", "tokenizer.model", "vocab.json", "merges.txt"});
+  }
+  if (is_encoder_decoder(model_type)) {
+    files.insert(files.end(), std::begin(kPieceFiles), std::end(kPieceFiles));
+    files.emplace_back("target_vocab.json");
   }
   std::erase_if(files, [&](const std::string& file) { return !names.contains(file); });
   return files;

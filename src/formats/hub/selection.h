@@ -21,7 +21,7 @@ inline constexpr char kTokenizerConfigFile[] = "tokenizer_config.json";
 [[nodiscard]] bool has_vocabulary(const FileNames& names);
 
 /// Those among `names` that hold a model folder's tokenizer, chat template, and generation or pooling settings.
-[[nodiscard]] std::vector<std::string> text_files(const FileNames& names);
+[[nodiscard]] std::vector<std::string> text_files(const FileNames& names, std::string_view model_type);
 
 /// The GGUF files that are models, a split one by its first shard.
 [[nodiscard]] std::vector<std::string> gguf_models(const FileNames& names);

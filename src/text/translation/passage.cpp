@@ -8,9 +8,13 @@ namespace {
 
 constexpr size_t kDeepest = 32;
 
-bool is_alphanumeric(char c) { return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
-
 }  // namespace
+
+void PassageBuilder::add_text(std::string_view text) {
+  const bool after_placeholder = placeholder_end_ > 0 && placeholder_end_ == passage.text.size();
+  if (after_placeholder && text.find_first_of("0123456789") == 0) passage.text += ' ';  // Its number must end.
+  passage.text += text;
+}
 
 void PassageBuilder::open(std::string name, std::string tag) {
   if (open_.size() == kDeepest) return mark(std::move(tag));
@@ -40,15 +44,16 @@ void PassageBuilder::keep(std::string source) {
   std::string placeholder;
   do placeholder = "X" + std::to_string(++placeholders_);
   while (passage.text.find(placeholder) != std::string::npos);
-  if (!passage.text.empty() && is_alphanumeric(passage.text.back())) passage.text += ' ';
   const Range range{passage.text.size(), passage.text.size() + placeholder.size()};
   siblings().push_back({.range = range, .open = std::move(source), .stands_in = true});
   passage.text += placeholder;
+  placeholder_end_ = range.end;
 }
 
 Passage PassageBuilder::finish() {
   while (!open_.empty()) close_innermost();
   placeholders_ = 0;
+  placeholder_end_ = 0;
   return std::exchange(passage, {});
 }
 

@@ -33,7 +33,7 @@ struct Part {
 /// Builds a passage from its text and tags, in order. Tags need not match.
 class PassageBuilder {
  public:
-  void add_text(std::string_view text) { passage.text += text; }
+  void add_text(std::string_view text);
   void open(std::string name, std::string tag);
   void close(std::string_view name, std::string tag);
   /// Markup with no text of its own.
@@ -51,6 +51,7 @@ class PassageBuilder {
 
   std::vector<std::pair<std::string, Span>> open_;
   int placeholders_ = 0;
+  size_t placeholder_end_ = 0;
 };
 
 }  // namespace weft::text

@@ -80,7 +80,9 @@ bool ends_in_abbreviation(std::string_view text, std::string_view language) {
     const UChar32 letter = next_character(word, at);
     if ((!u_isUUppercase(letter) && !u_isULowercase(letter)) || word[at] != '.') return false;
   }
-  return word != "I.";
+  const bool english = language.empty() || language == "en";
+  size_t after = 0;
+  return !english || (word != "I." && (u_isUUppercase(next_character(word, after)) || after + 1 < word.size()));
 }
 
 void append_trimmed(std::string_view text, Range range, std::vector<Range>& ranges) {

@@ -1,0 +1,56 @@
+// An encoder-decoder model with its tokenizer and its settings.
+#pragma once
+
+#include <weft/model.h>
+
+#include <map>
+
+#include "api/loading.h"
+#include "generate/beam_scheduler.h"
+#include "generate/search_settings.h"
+#include "text/translation/framing.h"
+
+namespace weft::api {
+
+class Translator {
+ public:
+  /// Reads the tokenizer while the weights upload.
+  Translator(PendingCheckpoint checkpoint, const LoadOptions& options);
+
+  /// Translates one document after another. `read(index, wait)` is the ByteSource of each, and `write` gets its text.
+  void translate(size_t documents, const std::function<std::optional<std::string>(size_t, bool)>& read,
+                 const std::function<void(size_t, std::string_view)>& write, const TranslateOptions& options);
+
+  [[nodiscard]] std::vector<std::string> translate(std::span<const std::string> documents,
+                                                   const TranslateOptions& options);
+
+  /// Answers a prompt, with no splitting and no language tags but those that it spells.
+  Reply reply_to(std::string_view prompt, const GenerateOptions& options, const Sampling& sampling,
+                 const TextCallback& on_text);
+
+  [[nodiscard]] std::vector<int32_t> tokenize(std::string_view prompt) const;
+
+  /// A request with the model's own settings, and `max_tokens` unless that is 0.
+  [[nodiscard]] generate::BeamRequest request_for(std::vector<int32_t> source, int64_t max_tokens) const;
+  /// Throws Error for a language that the model lacks.
+  [[nodiscard]] const text::Framing& framing(const std::string& source, const std::string& target);
+
+  [[nodiscard]] generate::BeamScheduler& scheduler();
+  [[nodiscard]] const text::Vocabulary& vocabulary() const { return vocabulary_.get(); }
+  [[nodiscard]] const generate::SearchSettings& settings() const { return settings_; }
+  [[nodiscard]] int64_t output_vocabulary() const;
+  /// The most tokens in a source, and in what it becomes.
+  [[nodiscard]] int64_t max_source() const { return max_source_; }
+  [[nodiscard]] int64_t max_target() const;
+
+ private:
+  PendingCheckpoint checkpoint_;
+  std::shared_future<text::Vocabulary> vocabulary_;
+  std::shared_ptr<models::EncoderDecoder> model_;
+  generate::SearchSettings settings_;
+  int64_t max_source_;
+  std::map<std::pair<std::string, std::string>, text::Framing> framings_;
+  std::unique_ptr<generate::BeamScheduler> scheduler_;
+};
+
+}  // namespace weft::api
