@@ -6,6 +6,7 @@
 #include "formats/gguf_architectures.h"
 #include "formats/json_text.h"
 #include "formats/model_folder.h"
+#include "formats/rwkv.h"
 
 namespace weft::formats {
 namespace {
@@ -47,7 +48,11 @@ Checkpoint open_adapter(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) return read_peft(path, {});
   if (path.extension() == ".json") return read_peft(path.parent_path(), {});
-  if (is_weights_file(path) && !starts_as_gguf(path)) return read_peft(path.parent_path(), path);
+  if (is_weights_file(path) && !starts_as_gguf(path)) {
+    const bool has_config = fs::exists(path.parent_path() / "adapter_config.json");
+    std::optional<Checkpoint> bare = has_config ? std::nullopt : read_rwkv_tensors(path);
+    return bare ? std::move(*bare) : read_peft(path.parent_path(), path);
+  }
   Checkpoint adapter = read_gguf(path);
   blaming(path, [&] { translate_gguf_adapter(adapter); });
   return adapter;

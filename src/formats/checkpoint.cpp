@@ -7,8 +7,29 @@
 #include "formats/gguf.h"
 #include "formats/gguf_architectures.h"
 #include "formats/model_folder.h"
+#include "formats/rwkv.h"
 
 namespace weft::formats {
+namespace {
+
+Checkpoint read_model(const std::filesystem::path& path) {
+  if (!std::filesystem::exists(path)) fail("{}: file not found", path.string());
+  if (std::filesystem::is_directory(path)) return read_model_folder(path);
+
+  // Links stay unresolved: in the hub's cache they lead away from the model's other files.
+  const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  if (path.extension() == ".json") return read_model_folder(folder);
+  if (is_weights_file(path) && !starts_as_gguf(path)) {
+    std::optional<Checkpoint> bare = read_rwkv_tensors(path);
+    return bare ? std::move(*bare) : read_model_folder(folder, path.filename().string());
+  }
+
+  Checkpoint checkpoint = read_gguf(path);
+  blaming(path, [&] { translate_gguf(checkpoint); });
+  return checkpoint;
+}
+
+}  // namespace
 
 std::span<const std::byte> StoredTensor::row(int64_t index, std::vector<std::byte>& scratch) const {
   const int64_t size = format->block_bytes;
@@ -33,16 +54,8 @@ bool has_own_head(const Checkpoint& checkpoint) {
 }
 
 Checkpoint open_checkpoint(const std::filesystem::path& path) try {
-  if (!std::filesystem::exists(path)) fail("{}: file not found", path.string());
-  if (std::filesystem::is_directory(path)) return read_model_folder(path);
-
-  // Links stay unresolved: in the hub's cache they lead away from the model's other files.
-  const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  if (path.extension() == ".json") return read_model_folder(folder);
-  if (is_weights_file(path) && !starts_as_gguf(path)) return read_model_folder(folder, path.filename().string());
-
-  Checkpoint checkpoint = read_gguf(path);
-  blaming(path, [&] { translate_gguf(checkpoint); });
+  Checkpoint checkpoint = read_model(path);
+  if (is_rwkv(checkpoint)) blaming(path, [&] { translate_rwkv(checkpoint); });
   return checkpoint;
 } catch (const std::filesystem::filesystem_error& error) {
   fail("cannot read {}: {}", path.string(), error.code().message());

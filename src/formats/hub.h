@@ -19,4 +19,8 @@ using ModelTypeCheck = std::function<void(std::string_view model_type)>;
 [[nodiscard]] std::filesystem::path resolve_model(std::string_view name, const DownloadProgress& progress = {},
                                                   const ModelTypeCheck& check_model_type = {});
 
+/// One file of a repository on the hub, which is downloaded unless it is cached. Throws Error.
+[[nodiscard]] std::filesystem::path resolve_hub_file(const std::string& repo, const std::string& file,
+                                                     const DownloadProgress& progress = {});
+
 }  // namespace weft::formats

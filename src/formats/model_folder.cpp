@@ -68,19 +68,6 @@ std::string with_current_suffix(std::string name) {
   return name;
 }
 
-// For a strided tensor that will be read by columns.
-void make_contiguous(StoredTensor& tensor, Checkpoint& checkpoint) {
-  const auto copy = std::make_shared<std::vector<std::byte>>();
-  std::vector<std::byte> row;
-  for (int64_t index = 0; copy->size() < tensor.bytes.size(); ++index) {
-    tensor.read_row(index, row);
-    copy->insert(copy->end(), row.begin(), row.end());
-  }
-  tensor.bytes = *copy;
-  tensor.read_row = nullptr;
-  checkpoint.mappings.push_back(copy);
-}
-
 void add_tensors(Checkpoint& checkpoint, const fs::path& path) {
   Checkpoint shard = read_weights_file(path);
   checkpoint.mappings.insert(checkpoint.mappings.end(), shard.mappings.begin(), shard.mappings.end());
@@ -98,11 +85,23 @@ void add_tensors(Checkpoint& checkpoint, const fs::path& path) {
 }  // namespace
 
 bool is_weights_file(const fs::path& path) {
-  return ends_with_any(path.filename().string(), {".safetensors", ".bin", ".pth", ".pt"});
+  return ends_with_any(path.filename().string(), {".safetensors", ".bin", ".pth", ".pt", ".st"});
 }
 
 Checkpoint read_weights_file(const fs::path& path) {
-  return path.extension() == ".safetensors" ? read_safetensors(path) : read_pytorch(path);
+  return path.extension() == ".safetensors" || path.extension() == ".st" ? read_safetensors(path) : read_pytorch(path);
+}
+
+void make_contiguous(StoredTensor& tensor, Checkpoint& checkpoint) {
+  const auto copy = std::make_shared<std::vector<std::byte>>();
+  std::vector<std::byte> row;
+  for (int64_t index = 0; copy->size() < tensor.bytes.size(); ++index) {
+    tensor.read_row(index, row);
+    copy->insert(copy->end(), row.begin(), row.end());
+  }
+  tensor.bytes = *copy;
+  tensor.read_row = nullptr;
+  checkpoint.mappings.push_back(copy);
 }
 
 std::string without_wrapper_prefix(std::string_view name) {

@@ -25,6 +25,9 @@ inline constexpr WeightFiles kWeightFiles[] = {{"model.safetensors", "model.safe
 /// The tensors of such a file, under their stored names.
 [[nodiscard]] Checkpoint read_weights_file(const std::filesystem::path& path);
 
+/// Copies a strided tensor's rows into bytes that the checkpoint keeps, so that it can be read by columns.
+void make_contiguous(StoredTensor& tensor, Checkpoint& checkpoint);
+
 /// A tensor's name less the modules that only wrap the network, such as "model.".
 [[nodiscard]] std::string without_wrapper_prefix(std::string_view name);
 

@@ -2,6 +2,8 @@
 
 #include <weft/weight_format.h>
 
+#include <optional>
+
 namespace weft::formats {
 struct Checkpoint;
 }
@@ -14,6 +16,7 @@ struct LoadChoices {
   int64_t context = 0;                     ///< 0 if the user leaves it to the model.
   const formats::Checkpoint* adapter = nullptr;
   double adapter_scale = 1;
+  std::optional<int64_t> quantize_layers;  ///< If set, only the matrices of so many first layers are converted.
 };
 
 }  // namespace weft::nn

@@ -4,6 +4,7 @@
 #include <weft/device.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <numeric>
 
@@ -30,6 +31,17 @@ const StoredTensor& find(const formats::Checkpoint& checkpoint, const std::strin
     fail("the tensor {} has the shape {}, where the model's settings imply {}", name, found->second.shape, shape);
   }
   return found->second;
+}
+
+/// What the user wants a tensor converted to. The first number among the parts of its name is its layer.
+const WeightFormat* wanted_for(const std::string& name, const LoadChoices& choices) {
+  if (!choices.quantize_layers) return choices.quantize;
+  for (size_t dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1)) {
+    int64_t layer = 0;
+    if (std::from_chars(&name[dot + 1], name.data() + name.size(), layer).ec == std::errc())
+      return layer < *choices.quantize_layers ? choices.quantize : nullptr;
+  }
+  return nullptr;
 }
 
 const WeightFormat& format_for(const StoredTensor& matrix, const WeightFormat* wanted) {
@@ -80,7 +92,7 @@ Loader::Loader(const formats::Checkpoint& checkpoint, const LoadChoices& choices
   uint64_t needed = 0;
   for (const auto& [name, tensor] : checkpoint.tensors) {
     if (tensor.shape.size() < 2) continue;
-    const WeightFormat& format = format_for(tensor, choices.quantize);
+    const WeightFormat& format = format_for(tensor, wanted_for(name, choices));
     needed += graph::count_of(tensor.shape) / format.block_weights * format.block_bytes;
   }
   const DeviceInfo device = current_device();
@@ -113,16 +125,19 @@ Array Loader::taps(const std::string& name, int64_t channels, int64_t taps, cons
 }
 
 Weights Loader::experts(const std::string& name, int64_t count, int64_t rows, int64_t columns) {
-  return add_matrix(upload_, find(checkpoint_, name, {count, rows, columns}), choices.quantize, {}, count);
+  return add_matrix(upload_, find(checkpoint_, name, {count, rows, columns}), wanted_for(name, choices), {}, count);
+}
+
+Weights Loader::unquantized_matrix(const std::string& name, int64_t rows, int64_t columns) {
+  return add_matrix(upload_, find(checkpoint_, name, {rows, columns}), nullptr, {});
 }
 
 Linear Loader::router(const std::string& prefix, int64_t outputs, int64_t inputs) {
-  return {add_matrix(upload_, find(checkpoint_, prefix + ".weight", {outputs, inputs}), nullptr, {}), std::nullopt,
-          low_rank(prefix, outputs, inputs, {})};
+  return {unquantized_matrix(prefix + ".weight", outputs, inputs), std::nullopt, low_rank(prefix, outputs, inputs, {})};
 }
 
 Weights Loader::matrix(const std::string& name, int64_t rows, int64_t columns, RowOrder order) {
-  return add_matrix(upload_, find(checkpoint_, name, {rows, columns}), choices.quantize, std::move(order));
+  return add_matrix(upload_, find(checkpoint_, name, {rows, columns}), wanted_for(name, choices), std::move(order));
 }
 
 Linear Loader::linear(const std::string& prefix, int64_t outputs, int64_t inputs, const RowOrder& order) {
@@ -144,8 +159,8 @@ std::optional<LowRank> Loader::low_rank(const std::string& prefix, int64_t outpu
   const auto& tensors = choices.adapter->tensors;
   const auto down = tensors.find(prefix + ".lora_A.weight"), up = tensors.find(prefix + ".lora_B.weight");
   if (down == tensors.end() || up == tensors.end()) return std::nullopt;
-  const int64_t rank = down->second.shape.empty() ? 0 : down->second.shape[0];
-  if (down->second.shape != Shape{rank, inputs} || up->second.shape != Shape{outputs, rank}) {
+  const int64_t rank = down->second.shape.empty() ? 0 : down->second.row_major_shape()[0];
+  if (down->second.row_major_shape() != Shape{rank, inputs} || up->second.shape != Shape{outputs, rank}) {
     fail("the adapter is for another model: it has the shapes {} and {} for {}, which is [{}, {}]", down->second.shape,
          up->second.shape, prefix, outputs, inputs);
   }

@@ -28,6 +28,7 @@ class Loader {
   /// A convolution's weights for each channel, stored as [channels, taps], as [taps, channels].
   [[nodiscard]] Array taps(const std::string& name, int64_t channels, int64_t taps, const RowOrder& order = {}) const;
   [[nodiscard]] Weights matrix(const std::string& name, int64_t rows, int64_t columns, RowOrder order = {});
+  [[nodiscard]] Weights unquantized_matrix(const std::string& name, int64_t rows, int64_t columns);
   /// A stack of matrices, for array/experts.h.
   [[nodiscard]] Weights experts(const std::string& name, int64_t count, int64_t rows, int64_t columns);
   /// A linear layer that is never quantised, since it makes choices.

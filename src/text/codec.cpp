@@ -5,8 +5,10 @@
 #include "base/fail.h"
 #include "formats/checkpoint.h"
 #include "formats/json_text.h"
+#include "formats/rwkv.h"
 #include "text/chat_template.h"
 #include "text/codec_readers.h"
+#include "text/rwkv_codec.h"
 #include "text/special_text.h"
 
 namespace weft::text {
@@ -51,6 +53,9 @@ std::vector<int32_t> Codec::encode_chat(const nlohmann::ordered_json& messages,
 }
 
 Codec load_codec(const formats::Checkpoint& checkpoint) {
+  if (formats::is_rwkv(checkpoint)) {
+    if (std::optional<Codec> codec = read_rwkv_codec(checkpoint)) return std::move(*codec);
+  }
   const bool gguf = checkpoint.folder.empty();
   Codec codec =
       gguf ? read_gguf_codec(checkpoint.gguf_metadata) : read_folder_codec(checkpoint.folder, checkpoint.config);

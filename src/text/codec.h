@@ -18,6 +18,8 @@ struct Codec {
   std::vector<int32_t> stop_tokens;                 ///< Every id that ends a reply, in order.
   std::string chat_template;                        ///< Empty if the model has none.
   std::map<std::string, std::string> named_tokens;  ///< For the template: "bos_token", "eos_token" and so on.
+  /// Set where a chat is plain text, in which this ends a turn and a space comes before each message.
+  std::string turn_end;
 
   /// The ids of a prompt. `bos` is added unless the text starts with it.
   [[nodiscard]] std::vector<int32_t> encode_prompt(std::string_view text, EncodeOptions options = {}) const;
