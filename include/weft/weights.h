@@ -43,8 +43,12 @@ enum class Activation : uint8_t {
 /// The activation of linear(), in x's type if that is a float.
 [[nodiscard]] Array quantized_matmul(const Array& x, const Weights& weights, Activation activation = Activation::kNone);
 
-/// Encodes a matrix, on the host. Throws Error for a value that the format cannot hold.
+/// Encodes a matrix: on the GPU as nf4, sf4, fp4 or int8, and on the host as GGUF's formats. Throws Error for a value
+/// that the format cannot hold.
 [[nodiscard]] Weights quantize(const Array& matrix, const WeightFormat& format);
+
+/// As nf4 with 16 levels of the caller's own, in any order. They are fractions of each block's largest magnitude.
+[[nodiscard]] Weights quantize(const Array& matrix, std::span<const float> code_book);
 
 /// The weights as f32 [rows, columns].
 [[nodiscard]] Array dequantize(const Weights& weights);

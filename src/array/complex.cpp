@@ -2,6 +2,7 @@
 
 #include <weft/ops.h>
 
+#include <cmath>
 #include <map>
 #include <numbers>
 
@@ -56,9 +57,19 @@ Array log_of(const Array& x, const Array& excess, const Array& y) {
   return make_complex(where(less(abs(size - 1), 0.25), near_circle, log(size)), atan2(y, x));
 }
 
+// The choices in these functions follow C's rules for infinities and NaN.
+
+/// a cos y + ib sin y, where a and b are exponential in x. A zero or an infinity that x makes exactly survives any y.
+Array turned(const Array& a, const Array& b, const Array& x, const Array& y) {
+  const Array exact = logical_and(logical_not(isfinite(y)), logical_or(isinf(x), equal(x, 0)));
+  const Array height = where(y, b * sin(y), copysign(1, b) * y);
+  return make_complex(where(logical_and(exact, logical_or(isinf(a), equal(a, 0))), a, a * cos(y)),
+                      where(logical_and(exact, equal(b, 0)), b, height));
+}
+
 Array root(const Array& z) {
-  const Array larger = sqrt(0.5 * abs(real(z)) + 0.5 * abs(z));
-  const Array smaller = where(larger, abs(imag(z)) / (2 * larger), 0);
+  const Array larger = where(isinf(imag(z)), INFINITY, sqrt(0.5 * abs(real(z)) + 0.5 * abs(z)));
+  const Array smaller = where(isinf(imag(z)), INFINITY, where(larger, abs(imag(z)) / (2 * larger), 0));
   const Array left = less(real(z), 0);
   return make_complex(where(left, smaller, larger), copysign(where(left, larger, smaller), imag(z)));
 }
@@ -69,15 +80,21 @@ Array hyperbolic_tangent(const Array& z) {
   const Array secant_squared = 1 + square(tangent);
   const Array sine = sinh(clip(real(z), -20, 20));
   const Array divisor = 1 + secant_squared * square(sine);
-  return make_complex(secant_squared * hypot(1, sine) * sine / divisor, tangent / divisor);
+  const Array finite = make_complex(where(real(z), secant_squared * hypot(1, sine) * sine / divisor, real(z)),
+                                    where(imag(z), tangent / divisor, imag(z)));
+  return where(isinf(real(z)), make_complex(copysign(1, real(z)), copysign(0, tangent)), finite);
 }
 
 Array inverse_sine(const Array& z, bool cosine) {
   const Array a = root(make_complex(1 - real(z), -imag(z)));
   const Array b = root(make_complex(1 + real(z), imag(z)));
-  const Array height = asinh(real(a) * imag(b) - imag(a) * real(b));
-  if (cosine) return make_complex(2 * atan2(real(a), real(b)), -height);
-  return make_complex(atan2(real(z), real(a * b)), height);
+  const Array far = isinf(z);
+  const Array height = where(far, copysign(INFINITY, imag(z)), asinh(real(a) * imag(b) - imag(a) * real(b)));
+  if (cosine) {
+    const Array angle = where(far, atan2(abs(imag(z)), real(z)), 2 * atan2(real(a), real(b)));
+    return make_complex(where(real(z), angle, std::numbers::pi / 2), -height);
+  }
+  return make_complex(where(real(z), atan2(real(z), where(far, abs(imag(z)), real(a * b))), real(z)), height);
 }
 
 }  // namespace
@@ -86,15 +103,18 @@ Array complex_function(std::string_view name, const Array& z) {
   using In = const Array&;
   static const std::map<std::string_view, Array (*)(In z, In x, In y)> kFunctions{
       {"sqrt", [](In z, In, In) { return root(z); }},
-      {"exp", [](In, In x, In y) { return make_complex(exp(x) * cos(y), where(y, exp(x) * sin(y), y)); }},
+      {"exp", [](In, In x, In y) { return turned(exp(x), exp(x), x, y); }},
       {"expm1",
-       [](In z, In x, In y) { return make_complex(expm1(x) * cos(y) - 2 * square(sin(y / 2)), imag(exp(z))); }},
+       [](In z, In x, In y) {
+         const Array power = exp(z);
+         return make_complex(where(isinf(x), real(power) - 1, expm1(x) * cos(y) - 2 * square(sin(y / 2))), imag(power));
+       }},
       {"log", [](In, In x, In y) { return log_of(x, x - 1, y); }},
       {"log1p", [](In, In x, In y) { return log_of(x + 1, x, y); }},
       {"log2", [](In z, In, In) { return scaled(log(z), std::numbers::log2e); }},
       {"log10", [](In z, In, In) { return scaled(log(z), std::numbers::log10e); }},
-      {"sinh", [](In, In x, In y) { return make_complex(sinh(x) * cos(y), cosh(x) * sin(y)); }},
-      {"cosh", [](In, In x, In y) { return make_complex(cosh(x) * cos(y), sinh(x) * sin(y)); }},
+      {"sinh", [](In, In x, In y) { return turned(sinh(x), cosh(x), x, y); }},
+      {"cosh", [](In, In x, In y) { return turned(cosh(x), sinh(x), x, y); }},
       {"tanh", [](In z, In, In) { return hyperbolic_tangent(z); }},
       {"sin", [](In z, In, In) { return over_i(sinh(times_i(z))); }},
       {"cos", [](In z, In, In) { return cosh(times_i(z)); }},
@@ -109,9 +129,10 @@ Array complex_function(std::string_view name, const Array& z) {
          return make_complex(abs(imag(angle)), copysign(real(angle), y));
        }},
       {"atanh",
-       [](In, In x, In y) {
+       [](In z, In x, In y) {
          const Array stretch = log1p(4 * (abs(x) / hypot(1 - abs(x), y)) / hypot(1 - abs(x), y));
-         return make_complex(copysign(0.25 * stretch, x), 0.5 * (atan2(y, 1 + x) + atan2(y, 1 - x)));
+         const Array angle = where(isinf(y), copysign(std::numbers::pi, y), atan2(y, 1 + x) + atan2(y, 1 - x));
+         return make_complex(copysign(where(logical_or(isinf(z), equal(x, 0)), 0, 0.25 * stretch), x), 0.5 * angle);
        }},
   };
   return kFunctions.at(name)(z, real(z), imag(z));

@@ -114,8 +114,11 @@ Array logaddexp(const Operand& a, const Operand& b) { return float_function({"lo
 Array atan2(const Operand& a, const Operand& b) { return float_function({"atan2", true}, a, b); }
 
 Array nextafter(const Operand& a, const Operand& b) {
-  if (const DType dtype = float_type(result_type(a, b)); size_of(dtype) == 2) array::refuse("nextafter", dtype);
-  return float_function({"nextafter"}, a, b);
+  const DType dtype = result_type(a, b);
+  return float_function({dtype == DType::kFloat16    ? "next_f16"
+                         : dtype == DType::kBfloat16 ? "next_bf16"
+                                                     : "nextafter"},
+                        a, b);
 }
 
 Array abs(const Array& x) {
@@ -124,7 +127,13 @@ Array abs(const Array& x) {
 }
 
 Array sign(const Array& x) {
-  if (is_complex(x.dtype())) return where(x, make_complex(real(x) / abs(x), imag(x) / abs(x)), 0);
+  if (is_complex(x.dtype())) {
+    const Array on_axis = logical_xor(isinf(real(x)), isinf(imag(x)));
+    const auto unit = [&](const Array& part) {
+      return where(on_axis, where(isinf(part), sign(part), 0), part / abs(x));
+    };
+    return where(x, make_complex(unit(real(x)), unit(imag(x))), 0);
+  }
   return where(isnan(x), x, astype(greater(x, 0), x.dtype()) - astype(less(x, 0), x.dtype()));
 }
 

@@ -30,14 +30,18 @@ Array padded(const Array& x, int64_t row_multiple, int64_t column_multiple) {
   return concat({wide, full({round_up(x.shape(0), row_multiple) - x.shape(0), columns}, 0, x.dtype())}, 0);
 }
 
+/// The template below is compiled for its sizes, so there are only four of them to each doubling.
+int64_t size_step(int64_t size) { return std::max(floor_pow2(size) / 4, 2 * kernels::kUnitWeights); }
+
 /// Matrices of f16, through the template for weights that has cooperative matrices. The packed layout of f32 is a view
 /// of the transpose.
 Array packed_product(const Array& a, const Array& b) {
   using kernels::kTileRows;
-  const Array weights = padded(astype(matrix_transpose(b), DType::kFloat32), kTileRows, kernels::kUnitWeights);
+  const Array weights =
+      padded(astype(matrix_transpose(b), DType::kFloat32), size_step(b.shape(1)), size_step(b.shape(0)));
   const graph::Packing packing{&weight_format("f32"), weights.shape(0), weights.shape(1)};
   const Array words = permute_dims(reshape(weights, {-1, kTileRows, packing.columns / 4, 4}), {0, 2, 1, 3});
-  const Array x = padded(a, 1, kernels::kUnitWeights);
+  const Array x = padded(a, 1, size_step(b.shape(0)));
   const Array product(
       graph::make_node(graph::Matmul{packing}, DType::kFloat32, {a.shape(0), packing.rows}, {x.node(), words.node()}));
   return slice(product, 1, 0, b.shape(1));

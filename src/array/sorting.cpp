@@ -29,13 +29,19 @@ Array sort_rows(const Array& x, bool zeros_tie = false) {
   return sorted;
 }
 
-/// Each key is sorted with its index under it. A 64-bit key goes low word first.
+Array argsort_rows(const Array& keys);
+
+/// By the major keys, and among equals by the minor ones.
+Array argsort_rows_by_both(const Array& major, const Array& minor) {
+  const Array by_minor = argsort_rows(minor);
+  return take_along_axis(by_minor, argsort_rows(take_along_axis(major, by_minor, 1, Bounds::kClip)), 1, Bounds::kClip);
+}
+
+/// Each key is sorted with its index under it.
 Array argsort_rows(const Array& keys) {
-  if (keys.dtype() == DType::kUint64) {
-    const Array by_low = argsort_rows(astype(keys, DType::kUint32));
-    const Array high = array::map(Function{"high_word"}, DType::kUint32, {keys});
-    return take_along_axis(by_low, argsort_rows(take_along_axis(high, by_low, 1, Bounds::kClip)), 1, Bounds::kClip);
-  }
+  if (keys.dtype() == DType::kUint64)
+    return argsort_rows_by_both(array::map(Function{"high_word"}, DType::kUint32, {keys}),
+                                astype(keys, DType::kUint32));
   const Array indices = arange(keys.shape(1));
   return astype(sort_rows(array::map(Function{"join"}, DType::kUint64, {indices, keys})), DType::kInt32);
 }
@@ -43,8 +49,14 @@ Array argsort_rows(const Array& keys) {
 }  // namespace
 
 Array argsort(const Array& x, int axis, bool descending) {
-  const Array keys = array::order_keys(x, "sorting");
-  return array::along_axis(descending ? bitwise_invert(keys) : keys, axis, argsort_rows);
+  const auto keys_of = [&](const Array& values) {
+    const Array keys = array::order_keys(values, "sorting");
+    return descending ? bitwise_invert(keys) : keys;
+  };
+  return array::along_axis(x, axis, [&](const Array& rows) {
+    return is_complex(x.dtype()) ? argsort_rows_by_both(keys_of(real(rows)), keys_of(imag(rows)))
+                                 : argsort_rows(keys_of(rows));
+  });
 }
 
 Array sort(const Array& x, int axis, bool descending) {

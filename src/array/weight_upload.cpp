@@ -51,23 +51,30 @@ float largest_of(const WeightFormat& format, std::span<const std::byte> row) {
 
 }  // namespace
 
-Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t columns, RowSource source,
-                          int64_t experts) {
+int64_t part_tiles(const WeightFormat& format, int64_t rows, int64_t columns, int64_t experts) {
   if (rows < 1 || columns < 1 || columns % format.block_weights != 0) {
     fail<ShapeError>("a {} matrix cannot have {} rows of {} weights", format.name, rows, columns);
   }
+  const int64_t padded_columns = round_up(columns, kernels::kUnitWeights);
+  const int64_t room = gpu::capabilities().max_binding_bytes - std::ssize(kernels::code_table(format));
+  const int64_t most =
+      std::min(room / kernels::tile_bytes(format, padded_columns) / experts, INT32_MAX / kTileRows / padded_columns);
+  const int64_t tiles = ceil_div(rows, kTileRows);
+  return ceil_div(tiles, ceil_div(tiles, std::max<int64_t>(most, 1)));
+}
+
+Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t columns, RowSource source,
+                          int64_t experts) {
+  const int64_t most_tiles = part_tiles(format, rows, columns, experts);
   const auto matrix = std::make_shared<PackedMatrix>(rows, columns);
   const auto shared_source = std::make_shared<RowSource>(std::move(source));
   const int64_t padded_columns = round_up(columns, kernels::kUnitWeights);
   const int64_t tile_bytes = kernels::tile_bytes(format, padded_columns);
   const int64_t tiles = ceil_div(rows, kTileRows);
   const int64_t table_bytes = std::ssize(kernels::code_table(format));
-  const int64_t most_tiles = std::min((gpu::capabilities().max_binding_bytes - table_bytes) / tile_bytes / experts,
-                                      INT32_MAX / kTileRows / padded_columns);
-  const int64_t part_tiles = ceil_div(tiles, ceil_div(tiles, std::max<int64_t>(most_tiles, 1)));
   const int64_t piece_tiles = std::max<int64_t>(kPieceBytes / tile_bytes, 1);
-  for (int64_t first = 0; first < tiles; first += part_tiles) {
-    const int64_t count = std::min(part_tiles, tiles - first);
+  for (int64_t first = 0; first < tiles; first += most_tiles) {
+    const int64_t count = std::min(most_tiles, tiles - first);
     for (int64_t expert = 0; expert < experts; ++expert) {
       for (int64_t tile = 0; tile < count; tile += piece_tiles) {
         pieces_.push_back({matrix, shared_source, matrix->parts.size(), expert, (first + tile) * kTileRows,
@@ -117,8 +124,7 @@ void WeightUpload::finish() {
   std::map<PackedMatrix*, float> largest;
   for (const Piece& piece : pieces_) largest[piece.matrix.get()] = std::max(largest[piece.matrix.get()], piece.largest);
   for (const auto& [matrix, magnitude] : largest) {
-    for (PackedMatrix::Part& part : matrix->parts)
-      part.packing.fits_f16 = magnitude == 0 || (magnitude > 0x1p-12 && magnitude < 0x1p15);
+    for (PackedMatrix::Part& part : matrix->parts) part.packing.fits_f16 = fits_f16(magnitude);
   }
   pieces_.clear();
 }

@@ -19,6 +19,12 @@ struct PackedMatrix {
   std::vector<Part> parts;  ///< Of experts, each has the same rows of every one.
 };
 
+/// The tiles of each expert in a part, but for the last. Throws ShapeError unless the rows are whole blocks.
+[[nodiscard]] int64_t part_tiles(const WeightFormat& format, int64_t rows, int64_t columns, int64_t experts);
+
+/// Whether weights up to this magnitude keep their size when they are rounded to f16.
+[[nodiscard]] inline bool fits_f16(float largest) { return largest == 0 || (largest > 0x1p-12 && largest < 0x1p15); }
+
 /// Gives a row in GGUF's layout, in `scratch` if need be. Called from several threads.
 using RowSource = std::function<std::span<const std::byte>(int64_t row, std::vector<std::byte>& scratch)>;
 

@@ -1,9 +1,9 @@
 #include <weft/ops.h>
 
+#include "array/activations.h"
 #include "array/checks.h"
 #include "array/indices.h"
 #include "array/weight_upload.h"
-#include "base/encoding.h"
 
 namespace weft {
 namespace {
@@ -75,29 +75,15 @@ Array quantized_matmul(const Array& x, const Weights& weights, Activation activa
       case Activation::kSoftplus:
         return logaddexp(y, 0);
       case Activation::kSigmoid:
-        return 1 / (1 + exp(-y));
+        return array::sigmoid(y);
       case Activation::kSilu:
-        return y / (1 + exp(-y));
+        return array::silu(y);
       case Activation::kNone:
         break;
     }
     return Array(y);
   };
   return astype(activated(), is_float(x.dtype()) ? x.dtype() : DType::kFloat32);
-}
-
-Weights quantize(const Array& matrix, const WeightFormat& format) {
-  if (matrix.ndim() != 2) fail<ShapeError>("only a matrix can be quantised, not the shape {}", matrix.shape());
-  const std::vector<float> values = matrix.to_vector<float>();
-  const int64_t columns = matrix.shape(1);
-  array::WeightUpload upload;
-  Weights weights = upload.add(format, matrix.shape(0), columns, [&](int64_t row, std::vector<std::byte>& bytes) {
-    bytes.resize(columns / format.block_weights * format.block_bytes);
-    encode(format, std::span(values).subspan(row * columns, columns), bytes);
-    return std::span<const std::byte>(bytes);
-  });
-  upload.finish();
-  return weights;
 }
 
 Array dequantize(const Weights& weights) {

@@ -12,6 +12,21 @@ using namespace graph;
 
 namespace {
 
+/// Whether an element takes more than a few operations, apart from finding its place.
+bool is_dear(const Fusion& fusion, const Node* node) {
+  constexpr int kMostOperations = 2;
+  int operations = 0;
+  for (std::vector pending{node}; !pending.empty() && operations <= kMostOperations;) {
+    const Node* next = pending.back();
+    pending.pop_back();
+    if (fusion.stored(next)) continue;
+    if (next->is<Function, Decode>()) return true;
+    if (next->is<Map, Gather, Concat>()) ++operations;
+    for (const NodePtr& input : next->inputs) pending.push_back(input.get());
+  }
+  return operations > kMostOperations;
+}
+
 /// `by_place` has it take a batch, a row and a column, so that a view needs no division.
 void define_input(KernelBuilder& kernel, size_t number, const Node* input, bool by_place) {
   Index element = Index::variable("i", input->size());
@@ -34,6 +49,10 @@ Launch fill_routine(KernelBuilder& kernel, const Node* root) {
   const bool product = routine.name == "matmul_batches";
   for (size_t i = 0; i < routine.arguments.size(); ++i) {
     kernel.values.texts[fmt::format("argument{}", i)] = kernel.argument(routine.arguments[i]);
+  }
+  for (const NodePtr& input : root->inputs) {
+    // A product reads each element many times.
+    if (product && is_dear(kernel.fusion, input.get())) kernel.misfits.push_back(input.get());
   }
   kernel.share_between_sizes(*root);
   for (size_t i = 0; i < root->inputs.size(); ++i) define_input(kernel, i, root->input(i), product);

@@ -3,6 +3,8 @@
 #include <weft/ops.h>
 #include <weft/weights.h>
 
+#include "array/activations.h"
+
 namespace weft::nn {
 
 /// A LoRA adapter's change to a matrix.
@@ -40,10 +42,8 @@ struct LayerNorm {
 
 inline Array relu(const Array& x) { return maximum(x, 0); }
 
-/// The bound keeps exp finite, and moves no result by more than 1e-34 of x.
-inline Array silu(const Array& x) { return x / (1 + exp(minimum(-x, 80))); }
-
-inline Array sigmoid(const Array& x) { return 1 / (1 + exp(minimum(-x, 80))); }
+using array::sigmoid;
+using array::silu;
 
 /// GELU as GPT-2 approximates it.
 inline Array gelu_tanh(const Array& x) { return 0.5 * x * (1 + tanh(0.7978845608028654 * x * (1 + 0.044715 * x * x))); }

@@ -85,6 +85,12 @@ def test_exact_functions_of_floats(dtype):
     np.testing.assert_allclose(weft.logaddexp(a, b), np.logaddexp(a, b), *[ULPS * np.finfo(dtype).eps] * 2)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_nextafter_in_16_bits(dtype):
+    info = ml_dtypes.finfo(dtype)
+    agree(lambda xp, a, b: xp.nextafter(a, b), *pairs(np.append(floats(dtype, 5), [info.max, info.smallest_normal])))
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_arithmetic_is_rounded_as_written(dtype):
     a, b = pairs(floats(dtype, 20)[:68])  # Special and ordinary values.
@@ -129,6 +135,24 @@ def test_elementary_functions_of_complex_numbers(name, dtype):
     z = z[z != 0]
     # Each part is a product or a quotient of up to three real functions.
     close(getattr(weft, name)(weft.asarray(z)), getattr(np, name)(z.astype(np.clongdouble)), 3 * ULPS, [z])
+
+
+@pytest.mark.parametrize("dtype", quick(COMPLEX, "complex64"))
+@pytest.mark.parametrize("name", [*(name for name in ROUNDED if name != "reciprocal"), "exp", "abs", "sign"])
+def test_complex_infinities_and_nan(name, dtype):
+    need(dtype)
+    parts = np.array([0, 1, 2, np.inf, -0.0, -1, -2, -np.inf, np.nan])
+    z = np.stack(pairs(parts), axis=1).view("complex128").ravel().astype(dtype)
+    z = z[~np.isfinite(z)]
+    actual, expected = np.asarray(getattr(weft, name)(weft.asarray(z))), getattr(np, name)(z)
+    # Where NumPy departs from the standard.
+    if name == "expm1":
+        expected = np.exp(z) - 1
+    if name == "acosh":
+        expected.imag[(z.real == 0) & np.isnan(z.imag)] = np.pi / 2
+    for own, other in [(actual.real, expected.real), (actual.imag, expected.imag)]:
+        signed = np.isfinite(actual) | ~(np.isnan(actual) | np.isnan(z))  # Beside NaN, C leaves the sign open.
+        np.testing.assert_allclose(np.where(signed, own, abs(own)), np.where(signed, other, abs(other)), atol=1e-6)
 
 
 @pytest.mark.parametrize("source", quick(["bool", *INTEGERS, *FLOATS], "int64", "float32"))

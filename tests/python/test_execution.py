@@ -1,8 +1,7 @@
-"""Fusion, tracing, lazy chains, threads, users' kernels and quantised weights."""
+"""Fusion, tracing, lazy chains, threads, and users' kernels."""
 
 from concurrent.futures import ThreadPoolExecutor
 
-import gguf
 import numpy as np
 import pytest
 
@@ -24,16 +23,6 @@ BINDINGS = """#define FACTOR 2.0
 @group(0) @binding(0) var<storage, read> x: array<f32>;
 @group(0) @binding(1) var<storage, read_write> y: array<f32>;
 """
-ACTIVATIONS = {
-    None: lambda y: y,
-    "squared_relu": lambda y: np.maximum(y, 0) ** 2,
-    "tanh": np.tanh,
-    "stable_exp": lambda y: np.exp(-np.exp(y)),
-    "opposite_exp": lambda y: -np.exp(y),
-    "softplus": lambda y: np.logaddexp(y, 0),
-    "sigmoid": lambda y: 1 / (1 + np.exp(-y)),
-    "silu": lambda y: y / (1 + np.exp(-y)),
-}
 
 
 def layer_norm(x):
@@ -57,6 +46,11 @@ def layer_norm(x):
 )
 def test_one_kernel(expression):
     assert len(weft.explain(expression(weft.asarray(sample("float32", (6, 40))), weft.asarray([5, 0, 2])))) == 1
+
+
+def test_a_product_stores_only_dear_operands():
+    x = weft.asarray(sample("float32", (20, 40)))
+    assert [len(weft.explain(left @ x.T)) for left in (x * 2, weft.sin(x))] == [1, 2]
 
 
 def test_a_map_has_one_shader_for_every_size_and_constant():
@@ -171,21 +165,3 @@ def test_a_wrong_kernel_shows_its_line_and_leaves_the_device_working(old, new, m
     with pytest.raises(weft.Error, match=message):
         run_double(DOUBLE.replace(old, new))
     same(run_double(), 2 * np.arange(8))
-
-
-def test_quantize_matches_gguf():
-    w = np.random.default_rng(0).normal(size=(9, 64)).astype("float32")
-    q, kind = weft.quantize(weft.asarray(w), "q8_0"), gguf.GGMLQuantizationType.Q8_0
-    expected = gguf.dequantize(gguf.quantize(w, kind), kind)
-    same(weft.dequantize(q), expected)
-    same(weft.take(q, weft.asarray([8, -9])), expected[[8, 0]])
-    with pytest.raises(IndexError, match="index 9"):
-        weft.take(q, weft.asarray([9]))
-
-
-@pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_activations_join_the_product(activation):
-    x, w = sample("float32", (2, 1, 32)) / 8, sample("float32", (8, 32), 1) / 8
-    y = weft.quantized_matmul(weft.asarray(x), weft.quantize(w, "f16"), activation)
-    assert len(weft.explain(y)) == 1
-    np.testing.assert_allclose(y, ACTIVATIONS[activation](x.astype(float) @ w.T), rtol=1e-5)

@@ -91,6 +91,15 @@ def test_index_expressions_within_known_bounds_need_no_wait():
             x[wrong]
 
 
+def test_a_broadcast_is_read_only():
+    x = weft.broadcast_to(weft.arange(3), (2, 3))
+    with pytest.raises(ValueError, match="read-only"):
+        x[0, 0] = 9
+    with pytest.raises(ValueError, match="read-only"):
+        x += 1
+    same(assigned(weft, x, (0, 0), 9), [[9, 1, 2], [0, 1, 2]])
+
+
 def test_an_upload_is_a_copy():
     host = np.ones(3, "float32")
     x = weft.asarray(host) + 1
@@ -111,6 +120,7 @@ def test_manipulation():
             xp.stack([x] * 6, axis=-1),
             xp.concat([x, x[0]], axis=None),
             xp.squeeze(xp.expand_dims(x, axis=-2), axis=2),
+            xp.expand_dims(x, axis=(-1, 0)),
             xp.unstack(x, axis=1)[2],
             xp.tril(x, k=1),
             xp.triu(x.mT, k=-1),
@@ -150,6 +160,7 @@ def test_creation():
         (lambda x: weft.take(x, weft.asarray([2**32], dtype=weft.int64), axis=0), IndexError, "index 4294967296"),
         (lambda x: x[0, 0, 0], IndexError, r"3 indices are too many for the shape \[3, 4\]"),
         (lambda x: x[x[0] > 0], IndexError, r"mask of shape \[4\]"),
+        (lambda x: x[1.5], IndexError, "1.5 cannot be an index"),
         (lambda x: x[x], TypeError, "must be integers, not float32"),
         (lambda x: x + x.T, ValueError, r"\[3, 4\] and \[4, 3\]"),
         (lambda x: x @ x, ValueError, r"\[3, 4\] and \[3, 4\]"),

@@ -48,6 +48,20 @@ def test_repr_and_python_numbers():
         bool(weft.ones(2))
 
 
+def test_numpy_arrays_lists_and_types_are_taken():
+    host = sample("float32", (2, 3))
+    x = weft.asarray(host)
+    same(weft.concat([host, x]), np.tile(host, (2, 1)))
+    same(weft.take(host, [1], axis=0) + weft.sum([1, 2]), host[[1]] + 3)
+    same(weft.compile(lambda x: x * 2)(host), host * 2)
+    made = [weft.zeros(np.array([2]), dtype=np.int8), weft.asarray(1, dtype="int8"), weft.astype(x, np.dtype("i1"))]
+    assert {y.dtype for y in made} == {weft.int8}
+    assert f"{weft.asarray(2.5):.2f}" == "2.50"
+    assert host[1, 2] in x
+    with pytest.raises(TypeError, match="no arrays of object"):
+        weft.sum(None)
+
+
 def test_other_libraries_array_api_code():
     host = sample("float32", (4, 6))
     x = weft.asarray(host)
@@ -85,7 +99,10 @@ def test_float64_is_refused_without_the_feature():
 
 @pytest.mark.long
 def test_arrays_on_baseline_webgpu():
-    files = [f"tests/python/test_{name}.py" for name in ("elementwise", "indexing", "reductions", "execution")]
+    files = [
+        f"tests/python/test_{name}.py"
+        for name in ("elementwise", "indexing", "reductions", "execution", "sizes", "weights")
+    ]
     output, status = python(
         "-m", "pytest", "-q", "-m", "not long", "--confcutdir", "tests/python", *files, disable=EVERY_SWITCH
     )

@@ -79,6 +79,10 @@ def test_searching_and_sets(dtype):
     same(weft.topk(weft.asarray(x), 3).values, np.sort(x)[:, :-4:-1])
 
 
+def test_complex_numbers_sort_by_their_real_parts_first():
+    agree(lambda xp, x: [xp.sort(x), *xp.unique_all(x)[1:]], sample("complex64", 60))
+
+
 @pytest.mark.parametrize(
     "dtype", quick(["float32", "float16", "int8", "int64", "bool", "float64", *COMPLEX], "float32")
 )

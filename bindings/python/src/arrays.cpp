@@ -90,9 +90,13 @@ void bind_weights(nb::module_& module) {
       .value("sigmoid", Activation::kSigmoid)
       .value("silu", Activation::kSilu);
   nb::class_<Weights>(module, "Weights", "A matrix that stays in its weight format on the GPU.")
-      .def_prop_ro("shape", [](const Weights& weights) { return std::pair(weights.rows(), weights.columns()); });
+      .def_prop_ro("shape", [](const Weights& weights) { return std::pair(weights.rows(), weights.columns()); })
+      .def("__repr__", [](const Weights& weights) {
+        return "Weights(shape=(" + std::to_string(weights.rows()) + ", " + std::to_string(weights.columns()) + "))";
+      });
   module.def(
       "quantize", [](const Array& x, std::string_view format) { return quantize(x, weight_format(format)); }, kCall);
+  module.def("quantize", [](const Array& x, const std::vector<float>& book) { return quantize(x, book); }, kCall);
   module.def("dequantize", dequantize, kCall);
   module.def("quantized_matmul", quantized_matmul, kCall);
   module.def(

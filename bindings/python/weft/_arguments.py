@@ -1,16 +1,21 @@
 """Turns the standard's arguments into the core's."""
 
+import operator
 from collections.abc import Iterable, Sequence
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 from . import _core
-from ._array import Array
+from ._array import Array, handle
 
 type Ints = SupportsIndex | Sequence[SupportsIndex]
 
 
-def ints(values: Ints) -> list[int]:
-    return [value.__index__() for value in (values if isinstance(values, Sequence) else (values,))]
+def ints(values: Any) -> list[int]:
+    """From one integer, or from any sequence of them."""
+    if type(values) is int:
+        return [values]
+    several = isinstance(values, Sequence) or getattr(values, "ndim", 0) > 0
+    return [operator.index(value) for value in (values if several else (values,))]
 
 
 def axes(axis: Ints | None, keepdims: bool = False) -> tuple[list[int] | None, bool]:
@@ -18,7 +23,7 @@ def axes(axis: Ints | None, keepdims: bool = False) -> tuple[list[int] | None, b
 
 
 def handles(arrays: Iterable[Array]) -> list[_core.Handle]:
-    return [x._handle for x in arrays]
+    return [handle(x) for x in arrays]
 
 
 def wrap_all(results: Iterable[_core.Handle]) -> tuple[Array, ...]:
@@ -26,13 +31,13 @@ def wrap_all(results: Iterable[_core.Handle]) -> tuple[Array, ...]:
 
 
 def flat(x: Array) -> _core.Handle:
-    return _core.reshape(x._handle, [x.size])
+    return _core.reshape(handle(x), [-1])
 
 
 def only_axis(x: Array, axis: int | None) -> int:
     """The axis, which only a vector may leave out."""
-    if axis is None and len(x.shape) != 1:
-        raise _core.ShapeError(f"an axis must be given for the shape {x.shape}")
+    if axis is None and handle(x).ndim != 1:
+        raise _core.ShapeError(f"an axis must be given for the shape {tuple(handle(x).shape)}")
     return axis or 0
 
 

@@ -17,6 +17,7 @@ from ._core import DType, Handle
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 DEVICE = "gpu"
 _DLPACK_CPU = (1, 0)
+_NUMBER_TYPES = {float, int, bool, complex}
 _DEFAULT_TYPES = {"b": DType.bool, "i": DType.int32, "u": DType.int32, "f": DType.float32, "c": DType.complex64}
 
 type Scalar = bool | int | float | complex
@@ -30,17 +31,36 @@ def check_device(device: str | None) -> None:
         raise ValueError(f"arrays live on {DEVICE!r}, not {device!r}; use_device() chooses the adapter")
 
 
+def to_dtype(dtype: Any) -> DType:
+    """weft's own type, from NumPy's or from a name too."""
+    if isinstance(dtype, DType):
+        return dtype
+    name = dtype if dtype in DType.__members__ else np.dtype(dtype).name
+    if name not in DType.__members__:
+        raise _core.DTypeError(f"weft has no arrays of {np.dtype(dtype)}")
+    return DType[name]
+
+
+def handle(x: Any) -> Handle:
+    """An array as the core takes it. Anything else is uploaded."""
+    return x._handle if isinstance(x, Array) else asarray(x)._handle
+
+
 def unwrap(value: Operand) -> Handle | Scalar:
     """An operand, as the core takes it."""
-    if isinstance(value, Array):
-        return value._handle
-    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+    if type(value) not in _NUMBER_TYPES:
+        return handle(value)
+    if type(value) is int and not -(2**63) <= value < 2**64:
         raise OverflowError(f"{value} does not fit in 64 bits")
-    return value if type(value) in (float, int, bool, complex) else asarray(value)._handle  # type: ignore[return-value]
+    return value  # type: ignore[return-value]
 
 
 def _core_keys(keys: Key | tuple[Key, ...]) -> list[Any]:
     def convert(key: Key) -> object:
+        if type(key) is int and abs(key) < sys.maxsize:
+            return key
+        if isinstance(key, Array):
+            return key._handle
         if key is None:
             return _core.NewAxis()
         if isinstance(key, EllipsisType):
@@ -51,8 +71,10 @@ def _core_keys(keys: Key | tuple[Key, ...]) -> list[Any]:
                 for part in (key.start, key.stop, key.step)
             )
             return _core.Slice(start, stop, 1 if step is None else step)
-        if isinstance(key, Array | np.ndarray | list | bool | np.bool):
+        if isinstance(key, np.ndarray | list | bool | np.bool):
             return asarray(key, dtype=DType.int32 if isinstance(key, list) and not key else None)._handle
+        if not hasattr(key, "__index__") or abs(operator.index(key)) >= sys.maxsize:
+            raise _core.BoundsError(f"{key!r} cannot be an index")
         return operator.index(key)
 
     return [convert(key) for key in (keys if isinstance(keys, tuple) else (keys,))]
@@ -60,9 +82,13 @@ def _core_keys(keys: Key | tuple[Key, ...]) -> list[Any]:
 
 def _operator(function: CoreBinary, *, reflected: bool = False) -> Callable[[Array, Operand], Array]:
     def method(self: Array, other: Operand) -> Array:
-        if not isinstance(other, _OPERAND_TYPES):
+        operand: Handle | Scalar
+        if type(other) is Array:
+            operand = other._handle
+        elif isinstance(other, _OPERAND_TYPES):
+            operand = unwrap(other)
+        else:
             return NotImplemented
-        operand = unwrap(other)
         return Array(function(operand, self._handle) if reflected else function(self._handle, operand))
 
     return method
@@ -77,7 +103,7 @@ def _in_place(method: Callable[[Array, Any], Array]) -> Callable[[Array, Operand
             raise _core.DTypeError(f"cannot store {result.dtype.name} in an array of {self.dtype.name}")
         if result.shape != self.shape:
             raise _core.ShapeError(f"cannot store the shape {result.shape} in an array of shape {self.shape}")
-        self._handle = result._handle
+        self._replace(result._handle)
         return self
 
     return in_place
@@ -96,6 +122,9 @@ class Array:
     __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+
+    def _replace(self, handle: Handle) -> None:
         self._handle = handle
 
     @property
@@ -124,7 +153,7 @@ class Array:
 
     @property
     def T(self) -> Array:
-        return Array(_core.permute_dims(self._handle, range(self.ndim)[::-1]))
+        return Array(_core.permute_dims(self._handle, [*range(self._handle.ndim - 1, -1, -1)]))
 
     def to_device(self, device: str, /, *, stream: None = None) -> Array:
         check_device(device)
@@ -180,7 +209,18 @@ class Array:
         return f"Array({elements}{shape}, dtype={self.dtype.name})"
 
     def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(f"the truth of an array of shape {self.shape} is ambiguous; use weft.any or weft.all")
         return bool(self.__array__())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.__array__() if spec else repr(self), spec)
+
+    def __contains__(self, value: Operand) -> bool:
+        return bool(Array(_core.any(_core.equal(self._handle, unwrap(value)), (None, False))))
+
+    def __divmod__(self, other: Operand) -> tuple[Array, Array]:
+        return self // other, self % other
 
     def __int__(self) -> int:
         return int(self.item())
@@ -206,7 +246,7 @@ class Array:
         return Array(_core.subscript(self._handle, _core_keys(key)))
 
     def __setitem__(self, key: Key | tuple[Key, ...], value: Operand) -> None:
-        self._handle = _core.assign(self._handle, _core_keys(key), unwrap(value))
+        self._replace(_core.assign(self._handle, _core_keys(key), unwrap(value)))
 
     def __pos__(self) -> Array:
         return Array(self._handle)
@@ -221,7 +261,7 @@ class Array:
         return Array(_core.bitwise_invert(self._handle))
 
     def __matmul__(self, other: Array | NDArray[Any]) -> Array:
-        return Array(_core.matmul(self._handle, asarray(other)._handle))
+        return Array(_core.matmul(self._handle, handle(other)))
 
     def __rmatmul__(self, other: Array | NDArray[Any]) -> Array:
         return asarray(other) @ self
@@ -247,6 +287,15 @@ class Array:
     __ge__ = _operator(_core.greater_equal)
 
 
+class Broadcast(Array):
+    """An array that repeats another's elements, which an assignment would have to tell apart."""
+
+    __slots__ = ()
+
+    def _replace(self, handle: Handle) -> None:
+        raise _core.ShapeError(f"a broadcast to {self.shape} is read-only; copy it with asarray(x, copy=True)")
+
+
 _OPERAND_TYPES = (Array, float, int, complex, np.ndarray, np.generic)
 
 
@@ -255,7 +304,7 @@ def _restore(host: NDArray[Any], dtype: str) -> Array:
 
 
 def _has_only_python_numbers(obj: object) -> bool:
-    numbers = {bool, int, float, complex, range}
+    numbers = _NUMBER_TYPES | {range}
     if isinstance(obj, list | tuple):
         return set(map(type, obj)) <= numbers or all(map(_has_only_python_numbers, obj))
     return type(obj) in numbers
@@ -264,6 +313,7 @@ def _has_only_python_numbers(obj: object) -> bool:
 def asarray(obj: Any, /, *, dtype: DType | None = None, device: str | None = None, copy: bool | None = None) -> Array:
     """Uploads data, in its own type. Python's numbers become bool, int32, float32 or complex64."""
     check_device(device)
+    dtype = None if dtype is None else to_dtype(dtype)
     if isinstance(obj, Array) and dtype in (None, obj.dtype):
         return Array(obj._handle) if copy else obj
     if copy is False:
@@ -275,10 +325,9 @@ def asarray(obj: Any, /, *, dtype: DType | None = None, device: str | None = Non
     if dtype == DType.bfloat16:
         return asarray(asarray(obj, dtype=DType.float32), dtype=dtype)
     host = np.asarray(obj, None if dtype is None else dtype.name)
-    if host.dtype.name not in DType.__members__:
-        raise _core.DTypeError(f"weft has no arrays of {host.dtype}")
+    stored = to_dtype(host.dtype)
     flat = np.ascontiguousarray(host, host.dtype.newbyteorder("=")).reshape(-1)
-    return Array(_core.upload(flat.view(np.uint8), DType[host.dtype.name], host.shape))
+    return Array(_core.upload(flat.view(np.uint8), stored, host.shape))
 
 
 def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = None) -> Array:

@@ -4,7 +4,7 @@ import functools
 
 from . import _core
 from ._arguments import Ints, choice, ints
-from ._array import Array, Scalar, check_device
+from ._array import Array, Scalar, check_device, handle, to_dtype
 from ._core import DType
 
 
@@ -13,21 +13,25 @@ def _number(value: Scalar) -> Scalar:
     return value.item() if hasattr(value, "item") else value
 
 
+def _chosen(dtype: DType | None) -> DType | None:
+    return None if dtype is None else to_dtype(dtype)
+
+
 def _default_type(*values: Scalar) -> DType:
     return functools.reduce(_core.promote, (_core.result_type(_number(value), False) for value in values))
 
 
 def full(shape: Ints, fill_value: Scalar, *, dtype: DType | None = None, device: str | None = None) -> Array:
     check_device(device)
-    return Array(_core.full(ints(shape), _number(fill_value), dtype or _default_type(fill_value)))
+    return Array(_core.full(ints(shape), _number(fill_value), _chosen(dtype) or _default_type(fill_value)))
 
 
 def full_like(x: Array, /, fill_value: Scalar, *, dtype: DType | None = None, device: str | None = None) -> Array:
-    return full(x.shape, fill_value, dtype=dtype or x.dtype, device=device)
+    return full(x.shape, fill_value, dtype=_chosen(dtype) or x.dtype, device=device)
 
 
 def ones(shape: Ints, *, dtype: DType | None = None, device: str | None = None) -> Array:
-    return full(shape, 1, dtype=dtype or DType.float32, device=device)
+    return full(shape, 1, dtype=_chosen(dtype) or DType.float32, device=device)
 
 
 def ones_like(x: Array, /, *, dtype: DType | None = None, device: str | None = None) -> Array:
@@ -35,7 +39,7 @@ def ones_like(x: Array, /, *, dtype: DType | None = None, device: str | None = N
 
 
 def zeros(shape: Ints, *, dtype: DType | None = None, device: str | None = None) -> Array:
-    return full(shape, 0, dtype=dtype or DType.float32, device=device)
+    return full(shape, 0, dtype=_chosen(dtype) or DType.float32, device=device)
 
 
 def zeros_like(x: Array, /, *, dtype: DType | None = None, device: str | None = None) -> Array:
@@ -56,7 +60,7 @@ def arange(
 ) -> Array:
     check_device(device)
     bounds = [_number(value) for value in ((0, start, step) if stop is None else (start, stop, step))]
-    return Array(_core.arange(bounds[0], bounds[1], bounds[2], dtype or _default_type(*bounds)))
+    return Array(_core.arange(bounds[0], bounds[1], bounds[2], _chosen(dtype) or _default_type(*bounds)))
 
 
 def linspace(
@@ -70,22 +74,24 @@ def linspace(
     endpoint: bool = True,
 ) -> Array:
     check_device(device)
-    return Array(_core.linspace(_number(start), _number(stop), num, dtype or _default_type(start, stop, 0.0), endpoint))
+    return Array(
+        _core.linspace(_number(start), _number(stop), num, _chosen(dtype) or _default_type(start, stop, 0.0), endpoint)
+    )
 
 
 def eye(
     n_rows: int, n_cols: int | None = None, /, *, k: int = 0, dtype: DType | None = None, device: str | None = None
 ) -> Array:
     check_device(device)
-    return Array(_core.eye(n_rows, n_rows if n_cols is None else n_cols, k, dtype or DType.float32))
+    return Array(_core.eye(n_rows, n_rows if n_cols is None else n_cols, k, _chosen(dtype) or DType.float32))
 
 
 def tril(x: Array, /, *, k: int = 0) -> Array:
-    return Array(_core.tril(x._handle, k))
+    return Array(_core.tril(handle(x), k))
 
 
 def triu(x: Array, /, *, k: int = 0) -> Array:
-    return Array(_core.triu(x._handle, k))
+    return Array(_core.triu(handle(x), k))
 
 
 def meshgrid(*arrays: Array, indexing: str = "xy") -> list[Array]:
@@ -95,5 +101,5 @@ def meshgrid(*arrays: Array, indexing: str = "xy") -> list[Array]:
     shape = [arrays[place].size for place in places]
     lines = ([size if axis == place else 1 for axis, size in enumerate(shape)] for place in places)
     return [
-        Array(_core.broadcast_to(_core.reshape(x._handle, line), shape)) for x, line in zip(arrays, lines, strict=True)
+        Array(_core.broadcast_to(_core.reshape(handle(x), line), shape)) for x, line in zip(arrays, lines, strict=True)
     ]

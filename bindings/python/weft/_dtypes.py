@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import _core
-from ._array import DEVICE, Array, Scalar, check_device
+from ._array import DEVICE, Array, Scalar, asarray, check_device
 from ._core import DType
 
 bool = DType.bool
@@ -53,7 +53,7 @@ def _dtype_of(x: DType | Array) -> DType:
 
 def astype(x: Array, dtype: DType, /, *, copy: builtins.bool = True, device: str | None = None) -> Array:
     check_device(device)
-    return x if dtype == x.dtype and not copy else Array(_core.astype(x._handle, dtype))
+    return asarray(asarray(x), dtype=dtype, copy=copy or None)
 
 
 def isdtype(dtype: DType, kind: Kind) -> builtins.bool:

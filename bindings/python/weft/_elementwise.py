@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from . import _core
-from ._array import Array, CoreBinary, Operand, asarray, unwrap
+from ._array import Array, CoreBinary, Operand, handle, unwrap
 
 
 def _unary(core: Callable[[_core.Handle], _core.Handle]) -> Callable[[Operand], Array]:
     def function(x: Operand, /) -> Array:
-        return Array(core((x if isinstance(x, Array) else asarray(x))._handle))
+        return Array(core(handle(x)))
 
     function.__name__ = function.__qualname__ = core.__name__
     return function
@@ -96,8 +96,8 @@ def positive(x: Array, /) -> Array:
 
 
 def clip(x: Array, /, min: Operand | None = None, max: Operand | None = None) -> Array:
-    return Array(_core.clip(x._handle, None if min is None else unwrap(min), None if max is None else unwrap(max)))
+    return Array(_core.clip(handle(x), None if min is None else unwrap(min), None if max is None else unwrap(max)))
 
 
 def where(condition: Array, x1: Operand, x2: Operand, /) -> Array:
-    return Array(_core.where(asarray(condition)._handle, unwrap(x1), unwrap(x2)))
+    return Array(_core.where(handle(condition), unwrap(x1), unwrap(x2)))

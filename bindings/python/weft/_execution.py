@@ -4,14 +4,18 @@ import functools
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from . import _core
 from ._arguments import Ints, handles, ints, wrap_all
-from ._array import Array
+from ._array import Array, asarray, handle
+
+_ARRAYS = (Array, np.ndarray)
 
 
 def eval(*arrays: Array) -> None:
     """Submits the work that the arrays need, without waiting for it. They then keep their values on the GPU."""
-    _core.eval(handles(arrays))
+    _core.eval(list(map(handle, arrays)))
 
 
 def explain(*arrays: Array) -> list[_core.KernelText]:
@@ -30,9 +34,10 @@ def _replace_leaves(tree: Any, replace: Callable[[Any], Any]) -> Any:
 
 def _outline(tree: Any, found: list[_core.Handle]) -> tuple[Any, ...]:
     """What a trace depends on. Adds the tree's arrays to `found`."""
-    if isinstance(tree, Array):
-        found.append(tree._handle)
-        return Array, tree.shape, tree.dtype
+    if isinstance(tree, _ARRAYS):
+        x = asarray(tree)
+        found.append(x._handle)
+        return Array, x.shape, x.dtype
     if isinstance(tree, dict):
         return dict, *((name, _outline(item, found)) for name, item in tree.items())
     if isinstance(tree, list | tuple):
@@ -41,7 +46,7 @@ def _outline(tree: Any, found: list[_core.Handle]) -> tuple[Any, ...]:
 
 
 def _with_arrays(tree: Any, replacements: Iterator[_core.Handle]) -> Any:
-    return _replace_leaves(tree, lambda leaf: Array(next(replacements)) if isinstance(leaf, Array) else leaf)
+    return _replace_leaves(tree, lambda leaf: Array(next(replacements)) if isinstance(leaf, _ARRAYS) else leaf)
 
 
 def compile[**P, R](function: Callable[P, R]) -> Callable[P, R]:
@@ -68,7 +73,7 @@ def compile[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     def replay(*args: P.args, **kwargs: P.kwargs) -> Any:
         inputs: list[_core.Handle] = []
         key = _outline((args, kwargs), inputs)
-        if any(handle.traced for handle in inputs):
+        if any(x.traced for x in inputs):
             args, kwargs = _with_arrays((args, kwargs), iter(inputs))
             return function(*args, **kwargs)
         if key not in traces:

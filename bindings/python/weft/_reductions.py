@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from . import _core
 from ._arguments import Ints, axes, handles, only_axis
-from ._array import Array
+from ._array import Array, handle, to_dtype
 from ._core import DType, Handle
 
 
 def _in_type(x: Array, dtype: DType | None, total: Callable[[Handle], Handle]) -> Array:
-    return Array(total(x._handle) if dtype is None else _core.astype(total(_core.astype(x._handle, dtype)), dtype))
+    dtype = None if dtype is None else to_dtype(dtype)
+    return Array(total(handle(x)) if dtype is None else _core.astype(total(_core.astype(handle(x), dtype)), dtype))
 
 
 def sum(x: Array, /, *, axis: Ints | None = None, dtype: DType | None = None, keepdims: bool = False) -> Array:
@@ -21,43 +22,43 @@ def prod(x: Array, /, *, axis: Ints | None = None, dtype: DType | None = None, k
 
 
 def mean(x: Array, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
-    return Array(_core.mean(x._handle, axes(axis, keepdims)))
+    return Array(_core.mean(handle(x), axes(axis, keepdims)))
 
 
 def max(x: Array, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
-    return Array(_core.max(x._handle, axes(axis, keepdims)))
+    return Array(_core.max(handle(x), axes(axis, keepdims)))
 
 
 def min(x: Array, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
-    return Array(_core.min(x._handle, axes(axis, keepdims)))
+    return Array(_core.min(handle(x), axes(axis, keepdims)))
 
 
 def argmax(x: Array, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
-    return Array(_core.argmax(x._handle, axes(axis, keepdims)))
+    return Array(_core.argmax(handle(x), axes(axis, keepdims)))
 
 
 def argmin(x: Array, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
-    return Array(_core.argmin(x._handle, axes(axis, keepdims)))
+    return Array(_core.argmin(handle(x), axes(axis, keepdims)))
 
 
 def all(x: Array, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
-    return Array(_core.all(x._handle, axes(axis, keepdims)))
+    return Array(_core.all(handle(x), axes(axis, keepdims)))
 
 
 def any(x: Array, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
-    return Array(_core.any(x._handle, axes(axis, keepdims)))
+    return Array(_core.any(handle(x), axes(axis, keepdims)))
 
 
 def count_nonzero(x: Array, /, *, axis: Ints | None = None, keepdims: bool = False) -> Array:
-    return Array(_core.count_nonzero(x._handle, axes(axis, keepdims)))
+    return Array(_core.count_nonzero(handle(x), axes(axis, keepdims)))
 
 
 def var(x: Array, /, *, axis: Ints | None = None, correction: float = 0.0, keepdims: bool = False) -> Array:
-    return Array(_core.var(x._handle, axes(axis, keepdims), correction))
+    return Array(_core.var(handle(x), axes(axis, keepdims), correction))
 
 
 def std(x: Array, /, *, axis: Ints | None = None, correction: float = 0.0, keepdims: bool = False) -> Array:
-    return Array(_core.stddev(x._handle, axes(axis, keepdims), correction))
+    return Array(_core.stddev(handle(x), axes(axis, keepdims), correction))
 
 
 def cumulative_sum(
@@ -73,7 +74,7 @@ def cumulative_prod(
 
 
 def softmax(x: Array, /, axis: Ints | None = -1) -> Array:
-    return Array(_core.softmax(x._handle, axes(axis)))
+    return Array(_core.softmax(handle(x), axes(axis)))
 
 
 def diff(

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from . import _core
 from ._arguments import choice, wrap_all
-from ._array import Array
+from ._array import Array, handle
 
 
 class _TopK(NamedTuple):
@@ -30,16 +30,16 @@ class _UniqueInverse(NamedTuple):
 
 
 def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
-    return Array(_core.sort(x._handle, axis, descending))
+    return Array(_core.sort(handle(x), axis, descending))
 
 
 def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
-    return Array(_core.argsort(x._handle, axis, descending))
+    return Array(_core.argsort(handle(x), axis, descending))
 
 
 def topk(x: Array, k: int, /, *, axis: int = -1) -> _TopK:
     """The k greatest values, greatest first, and their indices."""
-    return _TopK(*wrap_all(_core.topk(x._handle, k, axis)))
+    return _TopK(*wrap_all(_core.topk(handle(x), k, axis)))
 
 
 def searchsorted(
@@ -47,16 +47,16 @@ def searchsorted(
 ) -> Array:
     ordered = x1 if sorter is None else x1[sorter]
     sides = {"left": _core.Side.LEFT, "right": _core.Side.RIGHT}
-    return Array(_core.searchsorted(ordered._handle, x2._handle, choice("side", side, sides)))
+    return Array(_core.searchsorted(handle(ordered), handle(x2), choice("side", side, sides)))
 
 
 def isin(x1: Array, x2: Array, /, *, invert: bool = False) -> Array:
-    found = Array(_core.isin(x1._handle, x2._handle))
+    found = Array(_core.isin(handle(x1), handle(x2)))
     return ~found if invert else found
 
 
 def unique_all(x: Array, /) -> _UniqueAll:
-    found = _core.unique(x._handle)
+    found = _core.unique(handle(x))
     return _UniqueAll(*wrap_all((found.values, found.indices, found.inverse_indices, found.counts)))
 
 

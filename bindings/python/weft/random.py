@@ -4,7 +4,7 @@ import secrets
 
 from . import _core
 from ._arguments import Ints, ints
-from ._array import Array
+from ._array import Array, to_dtype
 from ._core import DType
 
 __all__ = ["Generator", "default_rng"]
@@ -22,10 +22,10 @@ class Generator:
 
     def random(self, size: Ints = (), dtype: DType = DType.float32) -> Array:
         """From 0 up to, and not including, 1."""
-        return Array(self._core.uniform(ints(size), dtype))
+        return Array(self._core.uniform(ints(size), to_dtype(dtype)))
 
     def standard_normal(self, size: Ints = (), dtype: DType = DType.float32) -> Array:
-        return Array(self._core.normal(ints(size), dtype))
+        return Array(self._core.normal(ints(size), to_dtype(dtype)))
 
     def uniform(self, low: float = 0.0, high: float = 1.0, size: Ints = (), dtype: DType = DType.float32) -> Array:
         return self.random(size, dtype) * (high - low) + low
@@ -36,7 +36,7 @@ class Generator:
     def integers(self, low: int, high: int | None = None, size: Ints = (), dtype: DType = DType.int32) -> Array:
         """From `low` up to, and not including, `high`; or from 0 up to `low`."""
         low, high = (0, low) if high is None else (low, high)
-        return Array(self._core.integers(low, high, ints(size), dtype))
+        return Array(self._core.integers(low, high, ints(size), to_dtype(dtype)))
 
     def permutation(self, x: int | Array) -> Array:
         return x[self.permutation(len(x))] if isinstance(x, Array) else Array(self._core.permutation(x))

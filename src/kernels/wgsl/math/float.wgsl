@@ -16,6 +16,9 @@ const BIAS_f32 = 127;
 fn words_f32(x: f32) -> vec2u { return vec2u(0u, bitcast<u32>(x)); }
 fn from_words_f32(words: vec2u) -> f32 { return bitcast<f32>(words.y); }
 
+fn bits_f32(x: f32) -> u32 { return bitcast<u32>(x); }
+fn pack_halves_f32(low: f32, high: f32) -> u32 { return pack2x16float(vec2(low, high)); }
+
 fn round_to_bf16(x: f32) -> f32 {
   let bits = bitcast<u32>(x);
   return bitcast<f32>(select(bits + 0x7fffu + ((bits >> 16u) & 1u), 0x7fc00000u, is_nan_f32(x)) & 0xffff0000u);
@@ -82,6 +85,22 @@ fn nextafter_$t(x: $t, toward: $t) -> $t {
   let low = select(select(0u, ~0u, up), key.x, bool($wide));
   return from_key_words_$t(select(vec2u(low - 1u, key.y - u32(low == 0u)), vec2u(low + 1u, key.y + u32(low == ~0u)), up));
 }
+
+#if !wide
+// The next f32 shows whether the magnitude of a 16-bit float goes up a step or down.
+fn step_toward_f32(x: f32, next: f32) -> u32 { return u32(sign(i32(magnitude_f32(next)) - i32(magnitude_f32(x)))); }
+
+fn next_f16_f32(x: f32, toward: f32) -> f32 {
+  let next = nextafter_f32(x, toward);
+  let half = (pack_halves_f32(x, 0.0) & 0x7fffu) + step_toward_f32(x, next);
+  return select(copysign_f32(unpack2x16float(half).x, next), next, is_nan_f32(next));
+}
+
+fn next_bf16_f32(x: f32, toward: f32) -> f32 {
+  let next = nextafter_f32(x, toward);
+  return select(copysign_f32(bitcast<f32>(magnitude_f32(x) + (step_toward_f32(x, next) << 16u)), next), next, is_nan_f32(next));
+}
+#end
 
 // Each subtraction is exact, as in long division.
 fn fmod_$t(a: $t, b: $t) -> $t {
