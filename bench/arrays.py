@@ -46,8 +46,8 @@ def matrix_cases(library: Library, rows: int, columns: int) -> Cases:
     left = library.noise(min(rows, 4096 - rows % 2), min(columns, 4096 - columns % 2))
     right = library.noise(*left.shape[::-1])
     library.submit(flat)
-    greatest = weft.max if ours else torch.amax
-    cumsum = weft.cumulative_sum if ours else torch.cumsum
+    greatest: Any = weft.max if ours else torch.amax
+    cumsum: Any = weft.cumulative_sum if ours else torch.cumsum
 
     def softmax() -> Any:
         powers = xp.exp(x - greatest(x, axis=1, keepdims=True))
