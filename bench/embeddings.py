@@ -17,7 +17,12 @@ import transformers
 import weft
 
 FLOOR, TARGET = 1, 2
-MINILM = {"hidden_size": 384, "intermediate_size": 1536, "num_hidden_layers": 6, "num_attention_heads": 12}
+MINILM: dict[str, Any] = {
+    "hidden_size": 384,
+    "intermediate_size": 1536,
+    "num_hidden_layers": 6,
+    "num_attention_heads": 12,
+}
 MARKERS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 VOCABULARY = 30522
 # sentence-transformers' default, and larger ones. The quickest counts.
@@ -27,7 +32,7 @@ BATCH_SIZES = (32, 128, 256, 1000)
 def _sentences(words: list[str], count: int) -> list[str]:
     """Of 4 to 126 words, about 25 on average."""
     rng = np.random.default_rng(0)
-    lengths = np.clip(rng.lognormal(3, 0.7, count), 4, 126).astype(int)
+    lengths = np.clip(rng.lognormal(3, 0.7, count), 4, 126).astype(int).tolist()
     return [" ".join(words[index] for index in rng.integers(len(words), size=length)) for length in lengths]
 
 
@@ -64,7 +69,8 @@ def main() -> None:
     words = list(itertools.islice(spellings, VOCABULARY - len(MARKERS)))
     texts = _sentences(words, arguments.sentences)
     tokenizer = transformers.BertTokenizer(vocab={token: index for index, token in enumerate(MARKERS + words)})
-    peer = transformers.AutoModel.from_config(transformers.BertConfig(**MINILM)).half().eval()
+    bert: Any = transformers.BertModel
+    peer = bert(transformers.BertConfig(**MINILM)).half().eval()
     with tempfile.TemporaryDirectory(prefix="weft-bench-") as folder:
         peer.save_pretrained(folder)
         tokenizer.save_pretrained(folder)

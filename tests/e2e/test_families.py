@@ -6,12 +6,15 @@ import json
 import pytest
 import transformers
 
+from support import llama_cpp
+from support.corpus import english_text
 from support.reference import Reference, check_greedy
 from support.tiny_models import FAMILIES, random_model, randomize
 
 FILES = ["safetensors", "gguf"]
 # These share most of their code with the others, so a software adapter gives each only one run from each kind of file.
 VARIANTS = ["qwen3", "smollm3", "phi3", "phi4-mini", "gemma2", "gemma3"]
+VARIANTS += ["qwen3-moe", "qwen3.5", "qwen3.5-moe", "lfm2", "gemma4", "gemma4-moe"]
 
 
 def _families(quick):
@@ -63,6 +66,18 @@ def test_greedy_tokens(weft, tiny, family, file):
     assert reply["prompt_ids"] == model.tokenizer.encode(prompt)
     assert len(reply["token_ids"]) == 48
     check_greedy(model.model, reply["prompt_ids"], reply["token_ids"])
+
+
+@pytest.mark.long
+@pytest.mark.llama_cpp
+@pytest.mark.parametrize("family", FAMILIES)
+def test_llama_cpp_reads_the_test_files_as_the_same_model(tiny, tmp_path, family):
+    """It rounds more than weft does, but a misplaced tensor or setting errs by a good part of the logits' spread."""
+    model, prompt = tiny(family), " ".join(english_text().split()[:60])
+    ids, logits = llama_cpp.last_logits(model.gguf, prompt, tmp_path)
+    assert ids == model.tokenizer.encode(prompt)
+    expected = Reference(model.model, ids).logits[-1]
+    assert (logits - expected).std() < 0.02 * expected.std()
 
 
 def test_sharded_safetensors(weft, llama, tmp_path):

@@ -44,6 +44,10 @@ def _save(adapted, kind, folder):
         pytest.param("llama3.1", "gguf", "gguf", 40, marks=long),
         pytest.param("phi4-mini", "gguf", "peft", 40, marks=long),
         pytest.param("gemma3", "safetensors", "gguf", 1, marks=long),
+        pytest.param("qwen3.5", "gguf", "peft", 40, marks=long),
+        pytest.param("qwen3.5", "safetensors", "gguf", 1, marks=long),
+        pytest.param("lfm2", "gguf", "peft", 1, marks=long),
+        pytest.param("gemma4", "gguf", "peft", 40, marks=long),
         pytest.param("gpt2", "gguf", "peft", 40, marks=long),
     ],
 )

@@ -35,7 +35,10 @@ def _loss(tensors, originals):
         ("llama3.2", "Q4_K_M"),
         pytest.param("qwen2", "Q4_0", marks=long),
         *(pytest.param("llama3.1", mix, marks=long) for mix in OTHER_MIXES),
-        *(pytest.param(family, "Q4_K_M", marks=long) for family in ("gpt2", "phi4-mini", "gemma3")),
+        *(
+            pytest.param(family, "Q4_K_M", marks=long)
+            for family in ("gpt2", "phi4-mini", "gemma3", "qwen3-moe", "lfm2", "gemma4", "qwen3.5", "qwen3.5-moe")
+        ),
     ],
 )
 def test_tensors_are_as_good_as_llama_quantize_makes_them(weft, tiny, tmp_path, family, mix):

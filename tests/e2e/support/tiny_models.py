@@ -11,7 +11,8 @@ import transformers
 
 from bench.random_blocks import random_blocks
 from support.corpus import english_text
-from support.gguf_export import export_gguf
+from support.gguf_export import adds_one, export_gguf, is_weight_matrix, random_tensors
+from support.routing import with_clear_routes
 from support.tiny_tokenizers import tiny_tokenizer
 
 # More rows than the tokenizer has entries, as in Qwen, and no multiple of any tile.
@@ -51,6 +52,10 @@ GEMMA3_ROPE = {
     "full_attention": {"rope_type": "linear", "rope_theta": 1e6, "factor": 8.0},
     "sliding_attention": {"rope_type": "default", "rope_theta": 1e4},
 }
+GEMMA4 = NARROW | {"head_dim": 32, "global_head_dim": 64, "sliding_window": 50, "final_logit_softcapping": 4.0}
+LOCAL, GLOBAL = "sliding_attention", "full_attention"
+EXPERTS = {"num_experts": 6, "moe_intermediate_size": 64}
+DELTA_NET = {"linear_key_head_dim": 32, "linear_value_head_dim": 32, "linear_num_key_heads": 2, "head_dim": 64}
 
 FAMILIES = {
     "llama2": Family(
@@ -113,6 +118,90 @@ FAMILIES = {
         "gemma",
         torch.bfloat16,
     ),
+    "qwen3-moe": Family(
+        _decoder(
+            transformers.Qwen3MoeConfig,
+            4,
+            2,
+            head_dim=64,
+            num_experts_per_tok=2,
+            norm_topk_prob=True,
+            **EXPERTS,
+            **NARROW,
+        ),
+        "qwen2",
+        torch.bfloat16,
+    ),
+    "qwen3.5": Family(
+        _decoder(
+            transformers.Qwen3_5TextConfig,
+            4,
+            2,
+            num_hidden_layers=4,
+            full_attention_interval=3,
+            linear_num_value_heads=6,
+            **DELTA_NET,
+            **NARROW,
+        ),
+        "qwen35",
+        torch.bfloat16,
+    ),
+    "qwen3.5-moe": Family(
+        _decoder(
+            transformers.Qwen3_5MoeTextConfig,
+            2,
+            1,
+            full_attention_interval=2,
+            linear_num_value_heads=2,
+            num_experts_per_tok=3,
+            shared_expert_intermediate_size=96,
+            **DELTA_NET,
+            **EXPERTS,
+            **NARROW,
+        ),
+        "qwen35",
+        torch.bfloat16,
+    ),
+    "lfm2": Family(
+        _decoder(
+            transformers.Lfm2Config, 4, 2, num_hidden_layers=4, full_attn_idxs=[2], block_multiple_of=96, **NARROW
+        ),
+        "lfm2",
+        torch.bfloat16,
+    ),
+    "gemma4": Family(
+        _decoder(
+            transformers.Gemma4TextConfig,
+            4,
+            1,
+            num_hidden_layers=7,
+            layer_types=[LOCAL, GLOBAL, LOCAL, LOCAL, GLOBAL, LOCAL, GLOBAL],
+            num_kv_shared_layers=2,
+            use_double_wide_mlp=True,
+            hidden_size_per_layer_input=32,
+            vocab_size_per_layer_input=VOCABULARY,
+            **GEMMA4,
+        ),
+        "gemma4",
+        torch.bfloat16,
+    ),
+    "gemma4-moe": Family(
+        _decoder(
+            transformers.Gemma4TextConfig,
+            4,
+            2,
+            layer_types=[LOCAL, GLOBAL],
+            hidden_size_per_layer_input=0,
+            attention_k_eq_v=True,
+            num_global_key_value_heads=1,
+            enable_moe_block=True,
+            top_k_experts=2,
+            **EXPERTS,
+            **GEMMA4,
+        ),
+        "gemma4",
+        torch.bfloat16,
+    ),
     "gpt2": Family(transformers.GPT2Config(n_embd=192, n_head=3, n_positions=2048, **COMMON), "gpt-2", torch.float32),
 }
 
@@ -121,7 +210,7 @@ def _deviation(name, config, parameter):
     """Keeps activations near 1 and attention scores near 2, so that each query favours a few keys."""
     if any(table in name for table in ("embed_tokens", "wte", "wpe", "lm_head")):
         return 2 * config.hidden_size**-0.5
-    inputs = parameter.shape[0 if config.model_type == "gpt2" else 1]
+    inputs = parameter.shape[0 if config.model_type == "gpt2" else -1]
     return inputs**-0.5 * (
         1.5 if any(role in name for role in ("q_proj", "k_proj", "qkv_proj", "c_attn", "query", "key")) else 1
     )
@@ -132,12 +221,16 @@ def randomize(model):
     config = model.config.get_text_config()
     model.eval().requires_grad_(False)
     generator = torch.Generator().manual_seed(0)
-    for name, parameter in model.named_parameters():
+    for name, parameter in random_tensors(model):
         noise = torch.randn(parameter.shape, generator=generator)
-        if parameter.ndim == 2:
+        if parameter.ndim >= 2:
             values = noise * _deviation(name, config, parameter)
         else:
-            values = 0.2 * noise + (name.endswith("weight") and not config.model_type.startswith("gemma"))
+            values = 0.2 * noise + (name.endswith(("weight", "scale", "scalar")) and not adds_one(name, config))
+        if name.endswith("A_log"):
+            values = noise - 2  # Some heads remember for many tokens.
+        if name.endswith("q_norm.weight") and config.model_type == "gemma4_text":
+            values /= 4  # Nothing else scales its scores.
         parameter.copy_(values.bfloat16().half())  # Exact in every stored type.
     return model
 
@@ -160,7 +253,7 @@ class TinyModel:
         self.tokenizer = tiny_tokenizer(self.family.tokenizer_kind)
 
     def ids(self, count):
-        return self.tokenizer.encode(english_text()[:20_000])[:count]
+        return with_clear_routes(self.model, self.tokenizer.encode(english_text()[:20_000])[:count])
 
     def save(self, folder, **options):
         copy.deepcopy(self.model).to(self.family.stored_type).save_pretrained(folder, **options)
@@ -181,11 +274,15 @@ class TinyModel:
     def with_random_blocks(self, kinds, path):
         """Writes a GGUF file whose matrices are random bytes of each type in turn. Returns its f32 twin."""
         twin, encoded, rng = copy.deepcopy(self.model), {}, np.random.default_rng(0)
-        matrices = [(name, parameter) for name, parameter in twin.named_parameters() if parameter.ndim == 2]
+        matrices = [
+            (name, parameter) for name, parameter in twin.named_parameters() if is_weight_matrix(name, parameter)
+        ]
         for index, (name, parameter) in enumerate(matrices):
             kind = kinds[index % len(kinds)]
             count = parameter.numel() // gguf.GGML_QUANT_SIZES[kind][0]
-            rows = random_blocks(kind, count, _deviation(name, twin.config, parameter), rng).reshape(len(parameter), -1)
+            rows = random_blocks(kind, count, _deviation(name, twin.config, parameter), rng).reshape(
+                *parameter.shape[:-1], -1
+            )
             encoded[name] = kind, rows
             parameter.copy_(torch.from_numpy(gguf.quants.dequantize(rows, kind)))
         self.export(path, encoded)
