@@ -5,16 +5,11 @@
 namespace weft::models {
 namespace {
 
-DecoderDesign llama_design(const nn::Settings& settings) {
-  return {.layer = [=](int64_t) { return LayerDesign{.window = settings.count("sliding_window", 0)}; },
-          .activation = settings.text("hidden_act", "silu")};
-}
-
 /// Only the later layers may have a window.
 DecoderDesign qwen_design(const nn::Settings& settings) {
   DecoderDesign design = llama_design(settings);
-  design.layer = [=](int64_t layer) {
-    return LayerDesign{.window = window_of(settings, layer, layer >= settings.count("max_window_layers", 28))};
+  design.attention = [=](int64_t layer) {
+    return AttentionDesign{.window = window_of(settings, layer, layer >= settings.count("max_window_layers", 28))};
   };
   return design;
 }
@@ -40,12 +35,12 @@ std::shared_ptr<LanguageModel> load_smollm3(nn::Loader& loader) {
   const nn::Settings& settings = loader.settings;
   DecoderDesign design = llama_design(settings);
   design.tied_by_default = true;
-  design.layer = [&](int64_t layer) {
+  design.attention = [&](int64_t layer) {
     // Despite its name, the list has a 1 for each layer that does have RoPE.
     const bool rotates = settings.has("no_rope_layers")
                              ? settings.numbers("no_rope_layers", settings.size("num_hidden_layers"))[layer] != 0
                              : (layer + 1) % settings.size("no_rope_layer_interval", 4) != 0;
-    return LayerDesign{.window = window_of(settings, layer, !rotates), .rotates = rotates};
+    return AttentionDesign{.window = window_of(settings, layer, !rotates), .rotates = rotates};
   };
   return load_decoder(loader, design);
 }
