@@ -35,6 +35,7 @@ struct RunArguments {
   ModelArguments model;
   std::optional<std::string> prompt;
   GenerateOptions generation;
+  std::string state, save_state;
   SamplingArguments sampling;
   std::string profile;
   bool json = false;

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "api/loading.h"
 #include "base/encoding.h"
 #include "commands.h"
 #include "console.h"
@@ -42,11 +43,14 @@ std::string check_name(const std::string& name) {
 
 void add_model(CLI::App& command, ModelArguments& model) {
   command.add_option("MODEL", model.name, kModelHelp)->required();
-  command.add_option("--quantize", model.options.quantize, "Convert float weights at load: q4_0, q8_0, nf4, ...")
+  command
+      .add_option("--quantize", model.options.quantize,
+                  "Convert float weights at load: q4_0, q8_0, nf4, ...; with :N, in the first N layers")
       ->type_name("FORMAT")
-      ->check(check_name<encodable_format>);
-  CLI::Option* lora = command.add_option("--lora", model.options.lora, "A LoRA adapter: a PEFT folder or a GGUF file")
-                          ->type_name("PATH");
+      ->check(check_name<api::quantize_choices>);
+  CLI::Option* lora =
+      command.add_option("--lora", model.options.lora, "A LoRA adapter: a PEFT folder, or a GGUF or RWKV file")
+          ->type_name("PATH");
   command.add_option("--lora-scale", model.options.lora_scale, "Multiply the adapter's effect by this")
       ->needs(lora)
       ->check(within(-1000, 1000, "from -1000 to 1000"));
@@ -92,6 +96,8 @@ void add_options(CLI::App& command, RunArguments& arguments) {
   CLI::Option* raw = command.add_flag("--raw", generation.raw, "Continue the prompt, with no chat template");
   command.add_option("--system", generation.system, "The system message")->excludes(raw);
   command.add_option("--max-tokens", generation.max_tokens, "Most tokens in a reply")->check(at_least(1));
+  command.add_option("--state", arguments.state, "Start from a saved or tuned RWKV state")->type_name("FILE");
+  command.add_option("--save-state", arguments.save_state, "Save the RWKV state after each reply")->type_name("FILE");
   // Bound to a vector, CLI11 would read a stop such as "[INST]" as a list.
   const auto add_stop = [&](const std::string& stop) { generation.stop.push_back(stop); };
   command.add_option_function<std::string>("--stop", add_stop, "End the reply before this text; may be repeated")

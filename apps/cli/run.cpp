@@ -36,6 +36,9 @@ class Conversation {
     if (!given.temperature && (given.top_k || given.top_p || given.min_p) && sampling().temperature == 0) {
       note("this model is greedy by default, so --top-k, --top-p and --min-p need --temperature");
     }
+    if (!arguments.state.empty()) start_ = model_.load_state(arguments.state);
+    if (!arguments.save_state.empty() && !model_.is_recurrent())
+      throw Error("--save-state needs a model with no attention, such as RWKV");
     load_ms_ = since_launch_.milliseconds();
   }
 
@@ -43,6 +46,7 @@ class Conversation {
     GenerateOptions options = arguments_.generation;
     options.sampling = sampling();
     options.cancelled = cancelled;
+    options.state = start_;
     const TextCallback on_text = arguments_.json ? TextCallback() : print;
     std::vector<Message> messages = messages_;
     messages.push_back({"user", prompt});
@@ -54,6 +58,10 @@ class Conversation {
     messages.push_back({"assistant", reply.text});
     messages_ = std::move(messages);
     report(reply, *options.sampling);
+    if (arguments_.save_state.empty()) return;
+    std::vector<int32_t> ids = reply.prompt_ids;
+    ids.insert(ids.end(), reply.token_ids.begin(), reply.token_ids.end());
+    model_.state_after(ids, start_).save(arguments_.save_state);
   }
 
   void clear() { messages_.clear(); }
@@ -92,6 +100,7 @@ class Conversation {
   ChromeTrace trace_;
   Model& model_;
   std::vector<Message> messages_;
+  std::optional<RecurrentState> start_;
   bool plain_text_ = false;
   double load_ms_ = 0;
 };

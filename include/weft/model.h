@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/error.h>
+#include <weft/recurrent_state.h>
 #include <weft/sampling.h>
 #include <weft/translation.h>
 
@@ -17,10 +18,11 @@
 namespace weft {
 
 struct LoadOptions {
-  std::string quantize;  ///< A weight format, such as "q4_0", for the float matrices. Empty keeps the file's.
+  /// A weight format, such as "q4_0", for the float matrices, or "nf4:12" for those of the first 12 layers.
+  std::string quantize;  ///< Empty keeps the file's.
   int64_t context = 0;   ///< Most tokens in a prompt and its reply together. 0 is the model's own limit.
   std::string device;    ///< As for use_device(). Empty is the device in use, or else the best.
-  std::string lora;      ///< The path of a LoRA adapter: a PEFT folder or a GGUF file. Empty is none.
+  std::string lora;      ///< The path of a LoRA adapter: a PEFT folder, or a GGUF or RWKV file. Empty is none.
   float lora_scale = 1;  ///< Multiplies the adapter's own scale.
   /// Told how many bytes of a file have been downloaded. It may throw to cancel.
   std::function<void(std::string_view file, uint64_t done, uint64_t total)> on_download;
@@ -32,13 +34,14 @@ struct Message {
 };
 
 struct GenerateOptions {
-  bool raw = false;                  ///< Continue the prompt as it is, with no chat template. Not for chat().
-  std::string system;                ///< A system message to put first. Empty leaves it to the template.
-  int64_t max_tokens = 0;            ///< 0 means until a stop or a full context.
-  std::optional<Sampling> sampling;  ///< Unset means Model::default_sampling().
-  std::vector<std::string> stop;     ///< The reply ends just before the first of these.
-  std::function<bool()> cancelled;   ///< Polled between steps. Returning true ends the reply.
-  int beam = 0;                      ///< Only for a model that translates. 0 is its own setting.
+  bool raw = false;                     ///< Continue the prompt as it is, with no chat template. Not for chat().
+  std::string system;                   ///< A system message to put first. Empty leaves it to the template.
+  int64_t max_tokens = 0;               ///< 0 means until a stop or a full context.
+  std::optional<Sampling> sampling;     ///< Unset means Model::default_sampling().
+  std::vector<std::string> stop;        ///< The reply ends just before the first of these.
+  std::function<bool()> cancelled;      ///< Polled between steps. Returning true ends the reply.
+  int beam = 0;                         ///< Only for a model that translates. 0 is its own setting.
+  std::optional<RecurrentState> state;  ///< What the prompt continues from.
 };
 
 struct Reply {
@@ -85,8 +88,28 @@ class Model {
   /// The assistant's next turn. Tokens shared with the previous call's conversation are not computed again.
   Reply chat(std::span<const Message> messages, const GenerateOptions& options = {}, const TextCallback& on_text = {});
 
+  /// Like generate() for each prompt, with up to 32 running at once. `options` has one entry, or one for each prompt.
+  [[nodiscard]] std::vector<Reply> generate_batch(std::span<const std::string> prompts,
+                                                  std::span<const GenerateOptions> options);
+
   /// The logits after each id, as [ids.size(), vocabulary()], computed `step` tokens at once (0 is the most).
-  [[nodiscard]] std::vector<float> logits(std::span<const int32_t> ids, int64_t step = 0);
+  [[nodiscard]] std::vector<float> logits(std::span<const int32_t> ids, int64_t step = 0,
+                                          const std::optional<RecurrentState>& state = {});
+
+  /// The residual stream after each layer, each as [ids.size(), width].
+  [[nodiscard]] std::vector<std::vector<float>> layer_outputs(std::span<const int32_t> ids,
+                                                              const std::optional<RecurrentState>& state = {});
+
+  /// The state after `ids`. This and the next two are for a model that is_recurrent(). What the previous call has
+  /// computed, such as a prompt and its reply, is not computed again.
+  [[nodiscard]] RecurrentState state_after(std::span<const int32_t> ids,
+                                           const std::optional<RecurrentState>& state = {});
+
+  /// Reads a state that this model saved, or a tuned RWKV state. Throws Error for one of another model.
+  [[nodiscard]] RecurrentState load_state(const std::filesystem::path& path) const;
+
+  /// A state with these values, such as a blend of others'.
+  [[nodiscard]] RecurrentState state_from(std::span<const float> values) const;
 
   /// Cuts the text into chunks and scores the second half of each, as llama-perplexity does.
   [[nodiscard]] Perplexity perplexity(std::string_view text, const PerplexityOptions& options = {});
@@ -114,6 +137,8 @@ class Model {
 
   [[nodiscard]] bool is_embedding_model() const;
   [[nodiscard]] bool is_encoder_decoder() const;
+  /// Whether it has no attention, so that a state of fixed size holds all its past.
+  [[nodiscard]] bool is_recurrent() const;
   [[nodiscard]] bool has_chat_template() const;
   [[nodiscard]] int64_t vocabulary() const;
   [[nodiscard]] int64_t context() const;
@@ -125,7 +150,7 @@ class Model {
   std::unique_ptr<State> state_;
 };
 
-/// `name` is a GGUF file, a Hugging Face folder, or a hub name: `owner/repo` or `owner/repo:Q4_K_M`.
+/// `name` is a GGUF or RWKV file, a Hugging Face folder, or a hub name: `owner/repo` or `owner/repo:Q4_K_M`.
 [[nodiscard]] Model load(std::string_view name, const LoadOptions& options = {});
 
 }  // namespace weft

@@ -27,6 +27,7 @@ dependencies:
       - pytest-xdist==3.9.0
       - pytest==9.2.0
       - ruff==0.17.8
+      - rwkv==0.8.32
       - safetensors==0.8.0
       - scikit-learn==1.10.0
       - scipy==1.18.1

@@ -2,12 +2,14 @@
 
 #include <weft/device.h>
 
+#include <charconv>
 #include <cmath>
 
 #include "base/encoding.h"
 #include "base/fail.h"
 #include "formats/adapter.h"
 #include "formats/hub.h"
+#include "formats/rwkv.h"
 #include "formats/sentence_settings.h"
 #include "formats/translation_files.h"
 #include "models/encoder_decoder.h"
@@ -20,27 +22,40 @@ void open_device(const LoadOptions& options) {
   (void)current_device();
 }
 
-const WeightFormat* quantize_format(const LoadOptions& options) {
-  return options.quantize.empty() ? nullptr : &encodable_format(options.quantize);
-}
-
 /// Opens the device and any adapter, then returns `load(checkpoint, choices)`.
 auto with_choices(const PendingCheckpoint& checkpoint, const LoadOptions& options, const auto& load) {
   if (!std::isfinite(options.lora_scale)) fail("the adapter's scale is not finite");
-  nn::LoadChoices choices{
-      .quantize = quantize_format(options), .context = options.context, .adapter_scale = options.lora_scale};
+  nn::LoadChoices choices = quantize_choices(options.quantize);
+  choices.context = options.context;
+  choices.adapter_scale = options.lora_scale;
   std::optional<formats::Checkpoint> adapter;
   if (!options.lora.empty()) choices.adapter = &adapter.emplace(formats::open_adapter(options.lora));
   open_device(options);
+  if (adapter && formats::is_rwkv(checkpoint.get()))
+    return load(formats::adapt_rwkv(checkpoint.get(), *adapter), choices);
   return load(checkpoint.get(), choices);
 }
 
 }  // namespace
 
+nn::LoadChoices quantize_choices(std::string_view text) {
+  if (text.empty()) return {};
+  const size_t colon = text.find(':');
+  nn::LoadChoices choices{.quantize = &encodable_format(text.substr(0, colon))};
+  if (colon == std::string_view::npos) return choices;
+  const std::string_view count = text.substr(colon + 1);
+  int64_t layers = -1;
+  if (std::from_chars(count.data(), count.data() + count.size(), layers).ptr != count.data() + count.size() ||
+      layers < 0)
+    fail("{:?} is not a number of layers to quantise", count);
+  choices.quantize_layers = layers;
+  return choices;
+}
+
 PendingCheckpoint fetch_checkpoint(std::string_view name, const LoadOptions& options) {
   const auto check_before_download = [&](std::string_view model_type) {
     models::check_architecture(model_type);
-    quantize_format(options);
+    std::ignore = quantize_choices(options.quantize);
     open_device(options);
   };
   return std::async(std::launch::async, formats::open_checkpoint,

@@ -17,6 +17,9 @@ namespace weft::api {
 
 using PendingCheckpoint = std::shared_future<formats::Checkpoint>;
 
+/// LoadOptions::quantize, as the choices that it stands for. Throws Error.
+[[nodiscard]] nn::LoadChoices quantize_choices(std::string_view text);
+
 /// Downloads what is missing, then starts to read the files' headers on another thread.
 [[nodiscard]] PendingCheckpoint fetch_checkpoint(std::string_view name, const LoadOptions& options);
 

@@ -1,12 +1,14 @@
 #include <weft/model.h>
 
 #include <cstdlib>
+#include <deque>
 #include <random>
 
 #include "api/embedder.h"
 #include "api/loading.h"
 #include "api/perplexity.h"
 #include "api/reply.h"
+#include "api/state_keeper.h"
 #include "api/translator.h"
 #include "base/fail.h"
 #include "formats/json_text.h"
@@ -21,6 +23,7 @@ struct Model::State {
   std::shared_ptr<models::LanguageModel> weights;
   std::optional<api::Embedder> embedder;           // In place of `weights`.
   std::optional<api::Translator> encoder_decoder;  // So is this.
+  api::StateKeeper states;
   generate::SchedulerOptions scheduler_options;
   std::unique_ptr<generate::Scheduler> current_scheduler;
 
@@ -59,25 +62,79 @@ struct Model::State {
     return sampling;
   }
 
-  Reply reply_to(std::string_view prompt, bool continues_text, const GenerateOptions& options,
-                 const TextCallback& on_text) {
+  bool has_chat_template() const { return !encoder_decoder && !codec.get().chat_template.empty(); }
+
+  /// A prompt as the model sees it.
+  struct Prompt {
+    std::string text;
+    bool from_chat;
+  };
+
+  Prompt chat_prompt(std::span<const Message> messages, const GenerateOptions& options) const {
+    if (options.raw) fail("a chat cannot be raw");
+    if (messages.empty()) fail("a chat needs at least one message");
+    auto turns = nlohmann::ordered_json::array();
+    if (!options.system.empty()) turns.push_back({{"role", "system"}, {"content", options.system}});
+    for (const Message& message : messages) turns.push_back({{"role", message.role}, {"content", message.content}});
+    return {codec.get().render_chat(turns), true};
+  }
+
+  Prompt prompt_for(std::string_view text, const GenerateOptions& options) const {
+    if (options.raw || (options.system.empty() && !has_chat_template())) {
+      if (!options.system.empty()) fail("a raw prompt cannot have a system message");
+      return {std::string(text), false};
+    }
+    const Message message{"user", std::string(text)};
+    return chat_prompt({&message, 1}, options);
+  }
+
+  void check(const GenerateOptions& options) const {
     if (options.max_tokens < 0) fail("max_tokens is negative: {}", options.max_tokens);
-    if (encoder_decoder)
-      return encoder_decoder->reply_to(prompt, options, options.sampling.value_or(default_sampling()), on_text);
-    if (options.beam > 1) fail("only a model with an encoder and a decoder has beam search");
-    generate::Request request{.prompt = codec.get().encode_prompt(prompt),
+    if (options.beam > 1 && !encoder_decoder) fail("only a model with an encoder and a decoder has beam search");
+    std::ignore = states.unwrap(options.state);
+  }
+
+  /// Queues a request, and adds the writer of its reply.
+  void submit(generate::Scheduler& to, const Prompt& prompt, const GenerateOptions& options,
+              const TextCallback& on_text, std::deque<api::ReplyWriter>& writers) const {
+    check(options);
+    const text::Codec& text = codec.get();
+    generate::Request request{.prompt = text.encode_prompt(prompt.text),
                               .max_tokens = options.max_tokens,
                               .sampling = options.sampling.value_or(default_sampling()),
-                              .stop_tokens = codec.get().stop_tokens,
-                              .cancelled = options.cancelled};
+                              .stop_tokens = text.stop_tokens,
+                              .cancelled = options.cancelled,
+                              .start = states.unwrap(options.state)};
     std::erase_if(request.stop_tokens, [&](int32_t id) { return id >= vocabulary(); });
+    const bool plain_turn = prompt.from_chat && !text.turn_end.empty();
+    std::vector<std::string> stops = options.stop;
+    if (plain_turn) stops.push_back(text.turn_end);
+    const text::StreamDecoder decoder(text.tokenizer, /*continues_text=*/!prompt.from_chat && !prompt.text.empty());
+    writers.emplace_back(decoder, stops, plain_turn, on_text).attach(request);
+    to.submit(std::move(request));
+  }
+
+  /// Returns `work(scheduler)`. If that throws, the scheduler may still hold a request, and so it is dropped.
+  auto running(const auto& work) {
     try {
-      return api::write_reply(scheduler(), std::move(request),
-                              text::StreamDecoder(codec.get().tokenizer, continues_text), options.stop, on_text);
+      return work(scheduler());
     } catch (...) {
       current_scheduler.reset();
       throw;
     }
+  }
+
+  Reply reply_to(const Prompt& prompt, const GenerateOptions& options, const TextCallback& on_text) {
+    if (encoder_decoder) {
+      check(options);
+      return encoder_decoder->reply_to(prompt.text, options, options.sampling.value_or(default_sampling()), on_text);
+    }
+    return running([&](generate::Scheduler& scheduler) {
+      std::deque<api::ReplyWriter> writers;
+      submit(scheduler, prompt, options, on_text, writers);
+      scheduler.run();
+      return writers.front().finish();
+    });
   }
 };
 
@@ -99,6 +156,7 @@ Model load(std::string_view name, const LoadOptions& options) {
     return Model(std::move(state));
   }
   state->weights = api::upload(state->checkpoint, options);
+  state->states = {state->checkpoint.get(), options, state->weights->cache_shape()};
   state->scheduler_options.context = options.context;
   state->scheduler_options.speculate =
       current_device().kind != "software" && std::getenv("WEFT_NO_SPECULATION") == nullptr;
@@ -114,25 +172,55 @@ Model::~Model() = default;
 Reply Model::generate(std::string_view prompt, const GenerateOptions& options) { return stream(prompt, {}, options); }
 
 Reply Model::stream(std::string_view prompt, const TextCallback& on_text, const GenerateOptions& options) {
-  if (options.raw || (options.system.empty() && !has_chat_template())) {
-    if (!options.system.empty()) fail("a raw prompt cannot have a system message");
-    return state_->reply_to(prompt, /*continues_text=*/!prompt.empty(), options, on_text);
-  }
-  const Message message{"user", std::string(prompt)};
-  return chat({&message, 1}, options, on_text);
+  return state_->reply_to(state_->prompt_for(prompt, options), options, on_text);
 }
 
 Reply Model::chat(std::span<const Message> messages, const GenerateOptions& options, const TextCallback& on_text) {
-  if (options.raw) fail("a chat cannot be raw");
-  if (messages.empty()) fail("a chat needs at least one message");
-  auto turns = nlohmann::ordered_json::array();
-  if (!options.system.empty()) turns.push_back({{"role", "system"}, {"content", options.system}});
-  for (const Message& message : messages) turns.push_back({{"role", message.role}, {"content", message.content}});
-  return state_->reply_to(state_->codec.get().render_chat(turns), /*continues_text=*/false, options, on_text);
+  return state_->reply_to(state_->chat_prompt(messages, options), options, on_text);
 }
 
-std::vector<float> Model::logits(std::span<const int32_t> ids, int64_t step) {
-  return state_->scheduler().logits(ids, step);
+std::vector<Reply> Model::generate_batch(std::span<const std::string> prompts,
+                                         std::span<const GenerateOptions> options) {
+  constexpr int64_t kMostAtOnce = 32;
+  if (options.size() != 1 && options.size() != prompts.size())
+    fail("{} prompts cannot have {} sets of options", prompts.size(), options.size());
+  std::vector<Reply> replies(prompts.size());
+  if (is_encoder_decoder()) {
+    for (size_t i = 0; i < prompts.size(); ++i) replies[i] = generate(prompts[i], options[i % options.size()]);
+    return replies;
+  }
+  const int64_t context = state_->scheduler().context();
+  generate::Scheduler scheduler(state_->weights, {context, std::clamp<int64_t>(std::ssize(prompts), 1, kMostAtOnce)});
+  std::deque<api::ReplyWriter> writers;
+  for (size_t i = 0; i < prompts.size(); ++i) {
+    const GenerateOptions& own = options[i % options.size()];
+    state_->submit(scheduler, state_->prompt_for(prompts[i], own), own, {}, writers);
+  }
+  scheduler.run();
+  std::ranges::transform(writers, replies.begin(), &api::ReplyWriter::finish);
+  return replies;
+}
+
+std::vector<float> Model::logits(std::span<const int32_t> ids, int64_t step,
+                                 const std::optional<RecurrentState>& state) {
+  return state_->scheduler().logits(ids, step, state_->states.unwrap(state));
+}
+
+std::vector<std::vector<float>> Model::layer_outputs(std::span<const int32_t> ids,
+                                                     const std::optional<RecurrentState>& state) {
+  return state_->scheduler().layer_outputs(ids, state_->states.unwrap(state));
+}
+
+RecurrentState Model::state_after(std::span<const int32_t> ids, const std::optional<RecurrentState>& state) {
+  const api::StateKeeper& states = state_->states;
+  return states.wrap(state_->running(
+      [&](generate::Scheduler& scheduler) { return scheduler.state_after(ids, states.unwrap(state)); }));
+}
+
+RecurrentState Model::load_state(const std::filesystem::path& path) const { return state_->states.load(path); }
+
+RecurrentState Model::state_from(std::span<const float> values) const {
+  return state_->states.wrap(std::make_shared<std::vector<float>>(values.begin(), values.end()));
 }
 
 Perplexity Model::perplexity(std::string_view text, const PerplexityOptions& options) {
@@ -170,7 +258,8 @@ std::string Model::detokenize(std::span<const int32_t> ids) const {
 Sampling Model::default_sampling() const { return state_->default_sampling(); }
 bool Model::is_embedding_model() const { return state_->embedder.has_value(); }
 bool Model::is_encoder_decoder() const { return state_->encoder_decoder.has_value(); }
-bool Model::has_chat_template() const { return !is_encoder_decoder() && !state_->codec.get().chat_template.empty(); }
+bool Model::is_recurrent() const { return state_->states.recurrent(); }
+bool Model::has_chat_template() const { return state_->has_chat_template(); }
 int64_t Model::vocabulary() const { return state_->vocabulary(); }
 int64_t Model::context() const {
   if (state_->encoder_decoder) return state_->encoder_decoder->max_source();

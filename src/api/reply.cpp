@@ -1,39 +1,40 @@
 #include "api/reply.h"
 
-#include "api/stopwatch.h"
-#include "text/stop_filter.h"
+#include <utility>
 
 namespace weft::api {
 
-Reply write_reply(generate::Scheduler& scheduler, generate::Request request, text::StreamDecoder decoder,
-                  const std::vector<std::string>& stop_strings, const TextCallback& on_text) {
-  Reply reply{.prompt_ids = request.prompt};
-  text::StopFilter filter(stop_strings);
-  const Stopwatch stopwatch;
-  const auto emit = [&](const std::string& piece) {
-    reply.text += piece;
-    if (on_text && !piece.empty()) on_text(piece);
-  };
+ReplyWriter::ReplyWriter(text::StreamDecoder decoder, const std::vector<std::string>& stop_strings, bool drops_space,
+                         TextCallback on_text)
+    : decoder_(std::move(decoder)), filter_(stop_strings), drops_space_(drops_space), on_text_(std::move(on_text)) {}
 
-  request.on_token = [&](int32_t id) {
-    const double now = stopwatch.milliseconds();
-    if (reply.token_ids.empty()) reply.prefill_ms = now;
-    reply.decode_ms = now - reply.prefill_ms;
-    reply.token_ids.push_back(id);
-    emit(filter.push(decoder.push(id)));
-    return !filter.stopped();
-  };
-  request.on_finish = [&](FinishReason reason) {
-    reply.finish_reason = reason;
-    if (reply.token_ids.empty()) reply.prefill_ms = stopwatch.milliseconds();
-  };
-  scheduler.submit(std::move(request));
-  scheduler.run();
+void ReplyWriter::emit(std::string piece) {
+  if (!piece.empty() && std::exchange(drops_space_, false) && piece[0] == ' ') piece.erase(0, 1);
+  reply_.text += piece;
+  if (on_text_ && !piece.empty()) on_text_(piece);
+}
 
-  emit(filter.push(decoder.finish()));
-  emit(filter.finish());
-  if (filter.stopped()) reply.finish_reason = FinishReason::kStop;
-  return reply;
+void ReplyWriter::attach(generate::Request& request) {
+  reply_.prompt_ids = request.prompt;
+  request.on_token = [this](int32_t id) {
+    const double now = stopwatch_.milliseconds();
+    if (reply_.token_ids.empty()) reply_.prefill_ms = now;
+    reply_.decode_ms = now - reply_.prefill_ms;
+    reply_.token_ids.push_back(id);
+    emit(filter_.push(decoder_.push(id)));
+    return !filter_.stopped();
+  };
+  request.on_finish = [this](FinishReason reason) {
+    reply_.finish_reason = reason;
+    if (reply_.token_ids.empty()) reply_.prefill_ms = stopwatch_.milliseconds();
+  };
+}
+
+Reply ReplyWriter::finish() {
+  emit(filter_.push(decoder_.finish()));
+  emit(filter_.finish());
+  if (filter_.stopped()) reply_.finish_reason = FinishReason::kStop;
+  return std::move(reply_);
 }
 
 }  // namespace weft::api

@@ -37,7 +37,7 @@ std::optional<HubName> parse_hub_name(std::string_view name) {
     return std::nullopt;
   }
   if (colon != std::string_view::npos) return HubName{std::string(repo), std::string(name.substr(colon + 1))};
-  for (const std::string_view extension : {".gguf", ".safetensors", ".json", ".pth", ".pt", ".bin"}) {
+  for (const std::string_view extension : {".gguf", ".safetensors", ".json", ".pth", ".pt", ".st", ".bin"}) {
     if (name.ends_with(extension)) return std::nullopt;
   }
   return HubName{std::string(repo)};
@@ -156,7 +156,12 @@ fs::path resolve_model(std::string_view name, const DownloadProgress& progress,
   if (fs::exists(name)) return name;
   const auto hub_name = parse_hub_name(name);
   if (!hub_name) fail("{}: file not found", name);
-  return blaming(name, [&] { return resolve_hub_name(*hub_name, progress, check_model_type); });
+  return blaming(name, [&] {
+    // RWKV's repositories hold many models, each in a file that needs no other.
+    if (hub_name->tag.ends_with(".pth") || hub_name->tag.ends_with(".st"))
+      return resolve_hub_file(hub_name->repo, hub_name->tag, progress);
+    return resolve_hub_name(*hub_name, progress, check_model_type);
+  });
 } catch (const fs::filesystem_error& error) {
   fail("cannot use {}: {}", error.path1().string(), error.code().message());
 }

@@ -21,5 +21,9 @@ namespace weft::models {
 
 /// Whether a layer of Gemma 4 has a window.
 [[nodiscard]] bool gemma4_slides(const nn::Settings& settings, int64_t layer);
+[[nodiscard]] std::shared_ptr<LanguageModel> load_rwkv4(nn::Loader& loader);
+[[nodiscard]] std::shared_ptr<LanguageModel> load_rwkv5(nn::Loader& loader);
+[[nodiscard]] std::shared_ptr<LanguageModel> load_rwkv6(nn::Loader& loader);
+[[nodiscard]] std::shared_ptr<LanguageModel> load_rwkv7(nn::Loader& loader);
 
 }  // namespace weft::models

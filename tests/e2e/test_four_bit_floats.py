@@ -3,16 +3,15 @@
 import copy
 import shutil
 
-import numpy as np
 import pytest
 import safetensors.torch
-import scipy.stats
 import torch
 import transformers
 from bitsandbytes import functional
 
 from support.reference import Reference, Roundings
 from support.tiny_models import random_model
+from support.web_rwkv_formats import round_trip
 
 long = pytest.mark.long
 
@@ -85,31 +84,13 @@ def test_bytes_without_their_scales_are_refused(weft, llama, tmp_path):
     assert "a.weight" in weft.error("inspect", tmp_path)
 
 
-def _student_levels():
-    edge = (1 / 32 + 1 / 30) / 2
-    quantiles = scipy.stats.t.ppf([*np.linspace(edge, 0.5, 8)[:-1], *np.linspace(0.5, 1 - edge, 9)], 5)
-    return torch.from_numpy(quantiles / quantiles.max()).float()
-
-
-def _round_trip(name, weights):
-    if name == "int8":
-        blocks = weights.reshape(-1, 128)
-        lowest, highest = blocks.aminmax(dim=1, keepdim=True)
-        step = (highest - lowest).clamp(min=1e-30) / 255
-        return lowest + step * ((blocks - lowest) / step + 0.5).floor()
-    levels = _student_levels() if name == "sf4" else functional.get_4bit_type(name, "cpu")
-    blocks = weights.reshape(-1, 64)
-    largest = blocks.abs().amax(1, keepdim=True).clamp(min=1e-30)
-    return largest * levels[((blocks / largest)[..., None] - levels).abs().argmin(-1)]
-
-
 @pytest.mark.parametrize("name", [pytest.param("nf4", marks=long), "sf4", "int8"])
 @pytest.mark.parametrize("step", [pytest.param(1, marks=long), 70])
 def test_quantize_at_load(weft, llama, name, step):
     twin = copy.deepcopy(llama.model)
     for parameter in twin.parameters():
         if parameter.ndim == 2:
-            parameter.copy_(_round_trip(name, parameter).reshape(parameter.shape))
+            parameter.copy_(round_trip(name, parameter).reshape(parameter.shape))
     ids = llama.ids(max(step, 12))
     logits = weft.logits(llama.safetensors, ids, "--step", step, "--quantize", name)
     Reference(twin, ids, Roundings.allowed(quantized=name == "int8", rows=step)).check(logits)

@@ -1,5 +1,6 @@
 // Language and embedding models. The package lets one thread at a time call each.
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -13,8 +14,14 @@ namespace weft::python {
 namespace {
 
 using Ids = std::vector<int32_t>;
+using Start = std::optional<RecurrentState>;
 
 void bind_settings(nb::module_& module) {
+  nb::class_<RecurrentState>(module, "RecurrentState")
+      .def("save", &RecurrentState::save, nb::call_guard<nb::gil_scoped_release>())
+      .def_prop_ro("values", [](const RecurrentState& state) {
+        return nb::ndarray<nb::numpy, const float>(state.values().data(), {state.values().size()});
+      });
   nb::class_<Sampling>(module, "Sampling")
       .def_rw("temperature", &Sampling::temperature)
       .def_rw("top_k", &Sampling::top_k)
@@ -23,7 +30,8 @@ void bind_settings(nb::module_& module) {
       .def_rw("repeat_penalty", &Sampling::repeat_penalty)
       .def_rw("seed", &Sampling::seed);
   nb::class_<GenerateOptions>(module, "GenerateOptions")
-      .def(nb::init<bool, std::string, int64_t, Sampling, std::vector<std::string>, std::function<bool()>, int>());
+      .def(nb::init<bool, std::string, int64_t, Sampling, std::vector<std::string>, std::function<bool()>, int,
+                    Start>());
   nb::enum_<DocumentFormat>(module, "DocumentFormat")
       .value("text", DocumentFormat::kText)
       .value("html", DocumentFormat::kHtml)
@@ -37,13 +45,28 @@ nb::ndarray<nb::numpy, float> as_matrix(std::unique_ptr<std::vector<float>> valu
   return {data, {rows, columns}, owner};
 }
 
-nb::ndarray<nb::numpy, float> logits(Model& model, const Ids& ids) {
+nb::ndarray<nb::numpy, float> logits(Model& model, const Ids& ids, const Start& start) {
   auto values = std::make_unique<std::vector<float>>();
   {
     const nb::gil_scoped_release release;
-    *values = model.logits(ids);
+    *values = model.logits(ids, 0, start);
   }
   return as_matrix(std::move(values), ids.size(), model.vocabulary());
+}
+
+/// A row for each layer.
+nb::ndarray<nb::numpy, float> layer_outputs(Model& model, const Ids& ids, const Start& start) {
+  auto values = std::make_unique<std::vector<float>>();
+  size_t layers = 0;
+  {
+    const nb::gil_scoped_release release;
+    for (const std::vector<float>& layer : model.layer_outputs(ids, start)) {
+      values->insert(values->end(), layer.begin(), layer.end());
+      ++layers;
+    }
+  }
+  const size_t size = values->size() / layers;
+  return as_matrix(std::move(values), layers, size);
 }
 
 nb::ndarray<nb::numpy, float> embed(Model& model, const std::vector<std::string>& texts,
@@ -96,7 +119,22 @@ void bind_models(nb::module_& module) {
           },
           released)
       .def("translate", translate, released)
+      .def(
+          "generate_batch",
+          [](Model& model, const std::vector<std::string>& prompts, const std::vector<GenerateOptions>& options) {
+            return model.generate_batch(prompts, options);
+          },
+          released)
       .def("logits", logits)
+      .def("layer_outputs", layer_outputs)
+      .def(
+          "state_after", [](Model& model, const Ids& ids, const Start& start) { return model.state_after(ids, start); },
+          released)
+      .def("load_state", &Model::load_state, released)
+      .def("state_from",
+           [](const Model& model, const nb::ndarray<const float, nb::c_contig, nb::device::cpu>& values) {
+             return model.state_from({values.data(), values.size()});
+           })
       .def("embed", embed)
       .def("tokenize", &Model::tokenize, released)
       .def(

@@ -152,7 +152,7 @@ from ._manipulation import (
     tile,
     unstack,
 )
-from ._models import Model, Reply, load
+from ._models import Model, RecurrentState, Reply, load
 from ._products import dequantize, einsum, kron, matmul, quantize, quantized_matmul, tensordot, vecdot
 from ._reductions import (
     all,

@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, SupportsIndex, TypedDict, Unpack, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+
+RecurrentState = _core.RecurrentState
 
 
 class Options(TypedDict, total=False):
@@ -26,6 +28,7 @@ class Options(TypedDict, total=False):
     min_p: float
     repeat_penalty: float
     seed: int
+    state: RecurrentState | None
     beam: int
 
 
@@ -88,12 +91,28 @@ class Model:
             stops,
             cancelled,
             options.get("beam", 0),
+            options.get("state"),
         )
 
     def generate(self, prompt: str, **options: Unpack[Options]) -> Reply:
         """Answers the prompt as a user's message. With `raw`, or if there is no chat template, continues it."""
         with self._lock:
             return _reply(self._core.generate(prompt, self._options(options)))
+
+    def generate_batch(
+        self,
+        prompts: Iterable[str],
+        states: Sequence[RecurrentState | None] | None = None,
+        **options: Unpack[Options],
+    ) -> list[Reply]:
+        """Like `generate` for each prompt, with many running at once. `states` has one to start from for each."""
+        if isinstance(prompts, str):
+            raise TypeError("prompts is one string; use generate, or pass a list")
+        texts = list(prompts)
+        starts = [options.get("state")] * len(texts) if states is None else states
+        settings = [self._options(options | {"state": start}) for _, start in zip(texts, starts, strict=True)]
+        with self._lock:
+            return [_reply(result) for result in self._core.generate_batch(texts, settings)]
 
     def stream(self, prompt: str, **options: Unpack[Options]) -> Iterator[str]:
         """Yields the text of `generate` as it comes. Closing the iterator stops the model."""
@@ -128,10 +147,31 @@ class Model:
         with self._lock:
             return _reply(self._core.chat(turns, self._options(options)))
 
-    def logits(self, ids: Iterable[SupportsIndex]) -> NDArray[np.float32]:
+    def logits(self, ids: Iterable[SupportsIndex], state: RecurrentState | None = None) -> NDArray[np.float32]:
         """One row for each position."""
         with self._lock:
-            return self._core.logits(_as_ids(ids))
+            return self._core.logits(_as_ids(ids), state)
+
+    def layer_outputs(self, ids: Iterable[SupportsIndex], state: RecurrentState | None = None) -> NDArray[np.float32]:
+        """The residual stream after each layer, as [layers, positions, width]."""
+        tokens = _as_ids(ids)
+        with self._lock:
+            layers = self._core.layer_outputs(tokens, state)
+        return layers.reshape(len(layers), len(tokens), -1)
+
+    def state_after(self, text: str | Iterable[SupportsIndex], state: RecurrentState | None = None) -> RecurrentState:
+        """What a recurrent model remembers after a raw text or its ids. A state never changes, and so needs no copy."""
+        ids = self.tokenize(text) if isinstance(text, str) else _as_ids(text)
+        with self._lock:
+            return self._core.state_after(ids, state)
+
+    def load_state(self, path: str | os.PathLike[str]) -> RecurrentState:
+        """Reads a state that this model saved, or a tuned RWKV state."""
+        return self._core.load_state(path)
+
+    def state_from(self, values: ArrayLike) -> RecurrentState:
+        """A state with these values, laid out as another's `values` are."""
+        return self._core.state_from(np.ascontiguousarray(values, np.float32))
 
     def embed(self, texts: str | Iterable[str]) -> NDArray[np.float32]:
         """One row for each text, or a vector for a lone one. Warns of texts that were cut to `context` tokens."""

@@ -6,6 +6,7 @@
 #include "formats/gguf_shards.h"
 #include "formats/letter_case.h"
 #include "formats/model_folder.h"
+#include "formats/rwkv.h"
 #include "formats/sentence_settings.h"
 #include "formats/translation_files.h"
 
@@ -52,7 +53,8 @@ std::string weights_or_index(const FileNames& names) {
 }
 
 bool has_vocabulary(const FileNames& names) {
-  return names.contains("tokenizer.json") || names.contains("tokenizer.model") ||
+  return names.contains("tokenizer.json") || names.contains(kWorldVocabularyFile) ||
+         names.contains("tokenizer.model") ||
          std::ranges::any_of(kPieceFiles, [&](const char* file) { return names.contains(file); }) ||
          (names.contains("vocab.json") && names.contains("merges.txt"));
 }
@@ -60,6 +62,7 @@ bool has_vocabulary(const FileNames& names) {
 std::vector<std::string> text_files(const FileNames& names, std::string_view model_type) {
   std::vector<std::string> files = {kGenerationConfigFile,     "chat_template.jinja", "chat_template.json",
                                     "special_tokens_map.json", kTokenizerConfigFile,  "tokenizer.json"};
+  files.emplace_back(kWorldVocabularyFile);
   files.insert(files.end(), std::begin(kSentenceFiles), std::end(kSentenceFiles));
   if (!names.contains("tokenizer.json")) {
     files.insert(files.end(), {"added_tokens.json", "tokenizer.model", "vocab.json", "merges.txt"});
