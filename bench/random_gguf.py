@@ -64,6 +64,7 @@ def _add_layer_settings(writer: gguf.GGUFWriter, shape: Shape) -> None:
         writer.add_embedding_length_per_layer_input(shape.layer_input)
         writer.add_key_length_swa(shape.head_size)
         writer.add_value_length_swa(shape.head_size)
+        writer.add_rope_dimension_count_swa(shape.head_size)
         writer.add_final_logit_softcapping(30)
 
 

@@ -7,7 +7,8 @@ import pytest
 
 from bench.quantization_mix import MIXES
 from bench.random_gguf import WEIGHT_DEVIATION, write_random_gguf
-from bench.shapes import SHAPES
+from bench.shapes import SHAPES, Experts
+from bench.suites import FAMILY_SHAPES
 from support import llama_cpp
 
 # Nine layers have outer eighths and every kind of layer between.
@@ -43,3 +44,19 @@ def test_matrices_are_centred_and_scaled(tmp_path, mix):
 def test_types_match_llama_quantize(tmp_path, shape, mix):
     expected = llama_cpp.quantize(_written(shape, "f16", tmp_path), tmp_path / "expected.gguf", mix)
     assert _types(_written(shape, mix, tmp_path)) == _types(expected)
+
+
+@pytest.mark.long
+@pytest.mark.llama_cpp
+@pytest.mark.parametrize("name", FAMILY_SHAPES)
+def test_llama_cpp_runs_each_family_and_would_quantise_it_alike(tmp_path, name):
+    shape = SHAPES[name]
+    changes = SMALL | {"layers": 4, "kv_heads": min(shape.kv_heads, 2), "context": 512}
+    changes |= {"full_layers": (1, 3) if shape.shared_layers else (3,), "shared_layers": min(shape.shared_layers, 2)}
+    shape = dataclasses.replace(shape, **changes, experts=shape.experts and Experts(16, 2, 256))
+    for mix in ("f16", "q4_k_m"):
+        write_random_gguf(shape, mix, tmp_path / f"{mix}.gguf")
+    _, logits = llama_cpp.last_logits(tmp_path / "q4_k_m.gguf", "a b", tmp_path)
+    assert 0 < logits.std() < 100
+    expected = llama_cpp.quantize(tmp_path / "f16.gguf", tmp_path / "expected.gguf", "q4_k_m")
+    assert _types(tmp_path / "q4_k_m.gguf") == _types(expected)
