@@ -18,6 +18,7 @@ struct Capabilities {
   int matrix_size = 0;  ///< Side of the cooperative matrices, or 0. They come with f16 and subgroups of one width.
   /// Whether subgroupBarrier orders workgroup memory. naga does not ask Vulkan for that, and Mesa does not give it.
   bool subgroup_barriers = false;
+  int cores = 0;  ///< Multiprocessors or compute units, or 0 where the driver does not tell.
   int max_threads = 256;
   int max_workgroup_bytes = 16384;
   int max_bindings = 8;

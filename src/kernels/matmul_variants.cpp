@@ -2,9 +2,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/numbers.h"
 #include "gpu/device.h"
+#include "kernels/code_tables.h"
 #include "kernels/packing.h"
 #include "kernels/variant_search.h"
 
@@ -18,6 +20,7 @@ struct Sizes {
   int64_t rows, groups, units;
   int64_t most_weights = 0;  // In one segment.
   int64_t unit_bytes = 0;    // That a segment reads for one unit of one column, at most.
+  int64_t table_bytes = 0;   // Of all the weights.
   bool quantized = true;
   std::vector<int64_t> columns;
 
@@ -27,6 +30,7 @@ struct Sizes {
       int64_t bytes = 0;
       for (const graph::Packing& packing : segment) {
         bytes += packing.format->block_bytes * kUnitWeights / packing.format->block_weights;
+        table_bytes += std::ssize(code_table(*packing.format));
         quantized &= has_integer_codes(*packing.format);
       }
       unit_bytes = std::max(unit_bytes, bytes);
@@ -57,7 +61,9 @@ void add_matvec(const Sizes& sizes, const MatvecTiling& tiling, std::vector<Vari
   const bool integer_dots = caps.dot4 && sizes.quantized;
   const int64_t columns = threads / slices;
   const int64_t fold = std::clamp<int64_t>(caps.subgroup_min / kTileRows, 1, slices);
-  const int64_t spare = caps.max_workgroup_bytes - 4 * threads - 4 * threads / fold * sizes.rows * sizes.most_weights;
+  const bool staged_tables = sizes.table_bytes <= caps.max_workgroup_bytes / 2;
+  const int64_t spare = caps.max_workgroup_bytes - (staged_tables ? sizes.table_bytes : 0) - 4 * threads -
+                        4 * threads / fold * sizes.rows * sizes.most_weights;
   const int64_t room = spare / (sizes.rows * (integer_dots ? 48 : 128)) - 1;
   const int64_t step = slices * unroll;
   const int64_t bytes_in_flight = unroll * sizes.unit_bytes;
@@ -68,17 +74,19 @@ void add_matvec(const Sizes& sizes, const MatvecTiling& tiling, std::vector<Vari
   const int64_t chunk = ceil_div(steps, ceil_div(steps, room / step)) * step;
   const int64_t sharers = shared_halves ? 4 : 1;
   const int64_t workgroups = sizes.workgroups(sizes.rows, columns);
-  // Fitted to sweeps on an H100: one wave of threads, about 36 bytes a thread in flight for each weight, and shared
-  // halves unless x is so long that their extra instructions count.
+  // Fitted to sweeps on an H100: one even wave of threads, about 40 KB in flight on each core, and shared halves unless
+  // x is so long that their extra instructions count.
   const double waves = ratio(workgroups * threads, full_grid() * 1024);
+  const int64_t best_bytes = waves < 0.6 || sizes.rows > 1 ? 40 * sizes.most_weights : 40;
   const double cost =
-      on_software() ? doublings(threads, 64) + doublings(slices, 2) + unroll + sharers
-                    : 2 * idle_cost(workgroups) + 0.3 * std::min(doublings(waves, 0.85), 1.0) +
-                          0.15 * doublings(threads, sizes.units > 256 && sizes.rows == 1 ? 1024 : 512) +
-                          0.2 * doublings(bytes_in_flight, 40 * sizes.most_weights) +
-                          0.1 * doublings(columns, sizes.rows > 1 ? 64 : sizes.units / 4.0) + (neighbours ? 0.02 : 0) +
-                          (shared_halves == (sizes.units * sizes.rows < 256) ? 0 : 0.1) +
-                          2 * doublings(steps * step, sizes.units) + 0.3 * doublings(chunk, steps * step);
+      on_software()
+          ? doublings(threads, 64) + doublings(slices, 2) + unroll + sharers
+          : 2 * idle_cost(workgroups) + 0.5 * imbalance(workgroups) + 0.3 * std::min(doublings(waves, 0.85), 1.0) +
+                0.15 * doublings(threads, sizes.units >= 128 && sizes.rows == 1 ? 1024 : 512) +
+                0.2 * doublings(bytes_in_flight, best_bytes) + (unroll > 2 ? 0.15 * doublings(unroll, 2) : 0) +
+                0.1 * doublings(columns, sizes.rows > 1 ? 64 : sizes.units / 4.0) + (neighbours ? 0.02 : 0) +
+                (shared_halves == (sizes.units * sizes.rows < 256) ? 0 : 0.1) +
+                2 * doublings(steps * step, sizes.units) + 0.3 * doublings(chunk, steps * step);
   list.push_back(
       {{{{"template", "matvec"},
          {"threads", threads},
@@ -89,6 +97,7 @@ void add_matvec(const Sizes& sizes, const MatvecTiling& tiling, std::vector<Vari
          {"chunk", chunk},
          {"fold", fold},
          {"integer_dots", integer_dots},
+         {"staged_tables", staged_tables},
          {"shared_halves", shared_halves},
          {"own_quads", 4 / sharers},
          {"subgroup_halves", shared_halves ? caps.subgroup_max / 4 : 1},
@@ -101,8 +110,13 @@ void add_matvec(const Sizes& sizes, const MatvecTiling& tiling, std::vector<Vari
 }
 
 void list_matvecs(const Sizes& sizes, std::vector<Variant>& list) {
-  for (int64_t threads = 64; threads <= std::min(gpu::capabilities().max_threads, 1024); threads *= 2) {
-    for (int64_t slices = 2; slices <= threads / kTileRows && slices < 2 * sizes.units + 2; slices *= 2) {
+  const gpu::Capabilities& caps = gpu::capabilities();
+  // Counts between the powers of two can give each core exactly one workgroup.
+  for (const int64_t threads : {64, 96, 128, 256, 384, 448, 512, 640, 768, 896, 1024}) {
+    const bool whole_subgroups =
+        caps.subgroup_min == caps.subgroup_max && caps.subgroup_min > 0 && threads % caps.subgroup_min == 0;
+    if (threads > caps.max_threads || (threads != floor_pow2(threads) && !whole_subgroups)) continue;
+    for (int64_t slices = 2; threads % (slices * kTileRows) == 0 && slices < 2 * sizes.units + 2; slices *= 2) {
       for (const int64_t unroll : {1, 2, 4, 8}) {
         for (const int flags : {0, 1, 2, 3})
           add_matvec(sizes, {threads, slices, unroll, flags % 2 == 1, flags >= 2}, list);
@@ -128,7 +142,7 @@ void add_matrix_tiling(const Sizes& sizes, const MatrixTiling& tiling, std::vect
   const int64_t rows = tiling.grid_rows * tiling.row_tiles * side;
   const int64_t columns = tiling.grid_columns * column_tiles * side;
   if (column_tiles == 0 || threads > caps.max_threads || rows >= 2 * std::max(sizes.rows, side)) return;
-  if (!sizes.allow(rows)) return;
+  if (!sizes.allow(rows) || tiling.column_tiles % sizes.most_weights != 0) return;
   if (sizes.units * kUnitWeights % (tiling.depth * batch) != 0 || tiling.depth > 8 * threads ||
       tiling.depth < tiling.grid_depth * side)
     return;
@@ -137,7 +151,11 @@ void add_matrix_tiling(const Sizes& sizes, const MatrixTiling& tiling, std::vect
   const int64_t spare = caps.max_workgroup_bytes - staged_rows * (tiling.depth + 8) * 2;
   const int64_t tile_bytes = subgroups * sizes.most_weights * side * side * 4;
   if (spare < tile_bytes) return;
-  const int64_t round = std::min({floor_pow2(spare / tile_bytes), column_tiles, int64_t{2}});
+  const int64_t round = spare >= 2 * tile_bytes && column_tiles % 2 == 0 ? 2 : 1;
+  const int64_t store_items = ceil_div(subgroups / tiling.grid_depth * round * side * side / 4, threads);
+  // A store slot that joins two products seldom loads anything.
+  const int64_t items_ahead = sizes.most_weights > 1 ? 1 : on_software() ? 2 * store_items : 8;
+  const int64_t ahead = std::gcd(tiling.row_tiles * column_tiles / round, ceil_div(items_ahead, store_items));
   const int64_t x_loads = ceil_div(rows * tiling.depth / 8, threads);
   const int64_t weight_units = columns * tiling.depth / kUnitWeights;
   const int64_t weight_loads = ceil_div(weight_units, threads);
@@ -156,8 +174,8 @@ void add_matrix_tiling(const Sizes& sizes, const MatrixTiling& tiling, std::vect
       on_software()
           ? ratio(tiling.row_tiles * tiling.column_tiles * tiling.depth * batch, tiling.grid_depth) + subgroups
           : std::log2((1 + staging + loading + waiting + idle_decoders) * padding) + 1.5 * idle_cost(workgroups) +
-                0.05 * doublings(subgroups, 4) + (rows > 32 ? 0.05 : 0.01) * tiling.batch +
-                0.05 * doublings(tiling.grid_depth, 1);
+                0.5 * imbalance(workgroups) + 0.05 * doublings(subgroups, 4) +
+                (rows > 32 ? 0.05 : 0.01) * tiling.batch + 0.05 * doublings(tiling.grid_depth, 1);
   Values values{{{"template", "matmul_matrices"},
                  {"matrices", true},
                  {"threads", threads},
@@ -174,7 +192,8 @@ void add_matrix_tiling(const Sizes& sizes, const MatrixTiling& tiling, std::vect
                  {"round", round},
                  {"x_loads", x_loads},
                  {"weight_loads", weight_loads},
-                 {"store_items", ceil_div(subgroups / tiling.grid_depth * round * side * side / 4, threads)}}};
+                 {"ahead", ahead},
+                 {"store_items", store_items}}};
   list.push_back({std::move(values), workgroups,
                   fmt::format("g{}x{}x{} t{}x{} d{} b{}", tiling.grid_rows, tiling.grid_columns, tiling.grid_depth,
                               tiling.row_tiles, tiling.column_tiles, tiling.depth, tiling.batch),
@@ -182,9 +201,9 @@ void add_matrix_tiling(const Sizes& sizes, const MatrixTiling& tiling, std::vect
 }
 
 void list_matrix_tilings(const Sizes& sizes, std::vector<Variant>& list) {
-  constexpr int64_t kGrids[][3] = {{2, 2, 1}, {2, 4, 1}, {1, 4, 1}, {2, 2, 2}, {1, 4, 2},
-                                   {1, 2, 2}, {1, 2, 4}, {1, 1, 4}, {1, 1, 8}};
-  constexpr int64_t kTiles[][2] = {{4, 4}, {4, 2}, {2, 4}, {2, 2}, {4, 1}, {2, 1}, {1, 2}, {1, 1}};
+  constexpr int64_t kGrids[][3] = {{2, 2, 1}, {2, 4, 1}, {4, 1, 1}, {1, 4, 1}, {2, 2, 2},
+                                   {1, 4, 2}, {1, 2, 2}, {1, 2, 4}, {1, 1, 4}, {1, 1, 8}};
+  constexpr int64_t kTiles[][2] = {{4, 4}, {4, 3}, {4, 2}, {2, 4}, {2, 2}, {4, 1}, {2, 1}, {1, 2}, {1, 1}};
   for (const auto& [rows, columns, depth_parts] : kGrids) {
     for (const auto& [row_tiles, column_tiles] : kTiles) {
       for (int64_t depth = 32; depth <= 512; depth *= 2) {

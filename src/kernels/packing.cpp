@@ -149,10 +149,16 @@ Unit read_int8(Bytes block, int index) {
 uint32_t word_at(Bytes words, int index) { return load<uint32_t>(words + 4 * index); }
 uint32_t byte_at(Bytes bytes, int index) { return load<uint8_t>(bytes + index); }
 
-/// IQ1_S and IQ1_M: four indices, then 16 bits with their tops.
-template <int kStart>
+/// IQ1_S and IQ1_M: four indices' low bytes, then 16 bits with their tops, `kApart` bits apart.
+template <int kStart, int kApart>
 GridUnit read_iq1(Bytes block, int index) {
-  return {{word_at(block + kStart, index)}, load<uint16_t>(block + kStart + 32 + 2 * index)};
+  const uint64_t tops = load<uint16_t>(block + kStart + 32 + 2 * index);
+  uint64_t bits = kApart == 3 ? tops >> 12 << 44 : 0;
+  for (int point = 0; point < 4; ++point) {
+    bits |= (byte_at(block + kStart, 4 * index + point) | (tops >> kApart * point & 7) << 8) << 11 * point;
+    if (kApart == 4) bits |= (~tops >> (4 * point + 3) & 1) << (44 + point);
+  }
+  return {{static_cast<uint32_t>(bits)}, static_cast<uint32_t>(bits >> 32)};
 }
 
 /// IQ1_M's 3-bit scales, eight to a word, and above them a byte of the f16 that is spread over their top nibbles.
@@ -297,8 +303,8 @@ const Layout& layout_of(const WeightFormat& format) {
       {"q6_k", kQuantized<Planes{16, 8, 2, 2}, read_q6_k, read_header<uint16_t, 208>>},
       {"q2_k", kQuantized<Planes{0, 8, 2, 4}, read_q2_k, read_header<uint32_t, 80>>},
       {"q3_k", kQuantized<Planes{0, 12, 2, 2}, read_q3_k, read_header<uint16_t, 108>>},
-      {"iq1_s", kQuantized<Planes{0, 4, 2, 2}, read_iq1<2>, read_header<uint16_t, 0>>},
-      {"iq1_m", kQuantized<Planes{0, 4, 2, 8}, read_iq1<0>, read_iq1_m_header>},
+      {"iq1_s", kQuantized<Planes{0, 4, 2, 2}, read_iq1<2, 3>, read_header<uint16_t, 0>>},
+      {"iq1_m", kQuantized<Planes{0, 4, 2, 8}, read_iq1<0, 4>, read_iq1_m_header>},
       {"iq2_xxs", kQuantized<Planes{0, 8, 0, 2}, read_iq2_xxs, read_header<uint16_t, 0>>},
       {"iq2_xs", kQuantized<Planes{0, 8, 1, 2}, read_iq2_xs, read_header<uint16_t, 0>>},
       {"iq2_s", kQuantized<Planes{0, 8, 2, 2}, read_iq2_s, read_header<uint16_t, 0>>},

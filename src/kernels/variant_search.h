@@ -8,11 +8,14 @@
 
 namespace weft::kernels {
 
-/// About how many workgroups keep this device busy. WebGPU does not tell, so it goes by the kind of device.
+/// About how many workgroups keep this device busy: a power of two near its cores, or else a guess by its kind.
 [[nodiscard]] int64_t full_grid();
 
 /// The cost of having too few workgroups for the device.
 [[nodiscard]] double idle_cost(int64_t workgroups);
+
+/// How much longer the busiest core works than the average one, in doublings. 0 if the cores are not known.
+[[nodiscard]] double imbalance(int64_t workgroups);
 
 /// Whether the device is a CPU, where short code and few threads pay.
 [[nodiscard]] bool on_software();
@@ -20,7 +23,7 @@ namespace weft::kernels {
 /// How far apart two sizes are, in doublings.
 [[nodiscard]] inline double doublings(double a, double b) { return std::abs(std::log2(a / b)); }
 
-/// Lists a problem's variants once, and sorts them by cost. Throws DeviceError if there is none.
+/// Lists a problem's variants once, and keeps the cheapest, in order. Throws DeviceError if there is none.
 [[nodiscard]] VariantsPtr search(const std::string& problem, double operations,
                                  const std::function<void(std::vector<Variant>&)>& list);
 

@@ -35,6 +35,7 @@ typedef struct {
   uint32_t matrix_size; /* The largest square f16 product with f32 sums, or 0. */
   uint32_t max_threads, max_workgroup_bytes, max_bindings, max_immediate_bytes;
   uint64_t max_binding_bytes, memory_bytes;
+  uint32_t cores; /* 0 if unknown. */
 } WeftAdapter;
 
 typedef struct {

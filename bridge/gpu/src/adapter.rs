@@ -36,6 +36,7 @@ pub struct Adapter {
     max_immediate_bytes: u32,
     max_binding_bytes: u64,
     memory_bytes: u64,
+    cores: u32,
 }
 
 pub(crate) fn c_text<const N: usize>(text: &str) -> [u8; N] {
@@ -82,6 +83,7 @@ fn describe(adapter: &wgpu::Adapter, allowed: u32) -> Adapter {
         max_immediate_bytes: limits.max_immediate_size,
         max_binding_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size),
         memory_bytes: vulkan::memory_bytes(adapter).unwrap_or(0),
+        cores: vulkan::cores(adapter).unwrap_or(0),
     }
 }
 

@@ -4,6 +4,10 @@ pub fn memory_bytes(_: &wgpu::Adapter) -> Option<u64> {
     None
 }
 
+pub fn cores(_: &wgpu::Adapter) -> Option<u32> {
+    None
+}
+
 pub fn open_on_compute_queue(
     _: &wgpu::Adapter,
     _: &wgpu::DeviceDescriptor,

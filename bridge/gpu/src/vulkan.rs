@@ -15,6 +15,29 @@ pub fn memory_bytes(adapter: &wgpu::Adapter) -> Option<u64> {
     heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL)).map(|heap| heap.size).max()
 }
 
+/// NVIDIA's multiprocessors, or AMD's compute units.
+pub fn cores(adapter: &wgpu::Adapter) -> Option<u32> {
+    let mut nvidia = vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV::default();
+    let mut amd = vk::PhysicalDeviceShaderCoreProperties2AMD::default();
+    // SAFETY: the handles are only read, while the adapter is borrowed, and only offered extensions are asked.
+    unsafe {
+        let raw = adapter.as_hal::<Vulkan>()?;
+        let offers = |name| raw.physical_device_capabilities().supports_extension(name);
+        let properties = vk::PhysicalDeviceProperties2::default();
+        let mut properties = if offers(ash::nv::shader_sm_builtins::NAME) {
+            properties.push_next(&mut nvidia)
+        } else if offers(ash::amd::shader_core_properties2::NAME) {
+            properties.push_next(&mut amd)
+        } else {
+            return None;
+        };
+        raw.shared_instance()
+            .raw_instance()
+            .get_physical_device_properties2(raw.raw_physical_device(), &mut properties);
+    }
+    Some(nvidia.shader_sm_count + amd.active_compute_unit_count)
+}
+
 /// Opens the device on a queue without graphics, if it has one. wgpu by itself always takes the graphics queue.
 pub fn open_on_compute_queue(
     adapter: &wgpu::Adapter,

@@ -66,6 +66,7 @@ Adapter describe(size_t index, const WeftAdapter& raw, uint32_t allowed) {
   caps.subgroup_max = has(WEFT_FEATURE_SUBGROUPS) ? raw.subgroup_max : 0;
   caps.matrix_size = has(WEFT_FEATURE_MATRIX) ? raw.matrix_size : 0;
   caps.subgroup_barriers = std::string_view(raw.driver).starts_with("NVIDIA");
+  caps.cores = has(WEFT_FEATURE_LIMITS) ? raw.cores : 0;
   caps.max_threads = raw.max_threads;
   caps.max_workgroup_bytes = raw.max_workgroup_bytes;
   caps.max_bindings = std::min(raw.max_bindings, 30U);

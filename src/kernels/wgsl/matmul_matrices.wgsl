@@ -123,40 +123,49 @@ fn segment_$s(first_column: u32, first_row: u32) {
   #include parts/matrix_fetch
   }
 
-  // Matrices have no element access, so the sums reach the store slot through workgroup memory.
+  // Matrices have no element access, so the sums reach the store slot through workgroup memory, in rounds. The store
+  // slot's loads for AHEAD rounds start together: their scopes nest, and the earliest round's is the innermost.
   const SUBGROUPS = GRID.x * GRID.y * GRID.z;
   const ROUNDS_A_ROW = ${column_tiles}u / ROUND;
-  for (var pass_index = 0u; pass_index < ${row_tiles}u * ROUNDS_A_ROW; pass_index++) {
-  #for i row_tiles
-    #for j column_tiles
-    if (pass_index == ${i}u * ROUNDS_A_ROW + ${j}u / ROUND) {
-      #each weights
-      store_sums(${w}_sums${i}_$j, (${p}u * SUBGROUPS + subgroup) * ROUND_QUADS + ${j}u % ROUND * T / 4u);
-      #end
-    }
-    #end
-  #end
-    workgroupBarrier();
-    const QUADS = GRID.x * GRID.y * ROUND_QUADS;
-  #for n store_items
+  const QUADS = GRID.x * GRID.y * ROUND_QUADS;
+  const AHEAD = ${ahead}u;
+  for (var first_round = 0u; first_round < ${row_tiles}u * ROUNDS_A_ROW; first_round += AHEAD) {
+  #for g ahead
+    #for n store_items
     {
+      let own_round = first_round + AHEAD - 1u - ${g}u;
       let item = thread + ${n}u * THREADS;
       let owner = item / ROUND_QUADS;
-      let own_row = first_row + (owner % GRID.x * ${row_tiles}u + pass_index / ROUNDS_A_ROW) * T + item / ROW_QUADS % T;
-      let own_quad = (first_column + (owner / GRID.x * ${column_tiles}u + pass_index % ROUNDS_A_ROW * ROUND) * T) / 4u + item % ROW_QUADS;
+      let own_row = first_row + (owner % GRID.x * ${row_tiles}u + own_round / ROUNDS_A_ROW) * T + item / ROW_QUADS % T;
+      let own_quad = (first_column + (owner / GRID.x * ${column_tiles}u + own_round % ROUNDS_A_ROW * ROUND) * T) / 4u + item % ROW_QUADS;
       let row = result_row(own_row);
       let quad = min(own_quad, ${columns}u / 4u - 1u);
       $store_loads
+    #end
+  #end
+  #for g ahead
+    #for i row_tiles
+      #for j column_tiles
+      if ((${i}u * ROUNDS_A_ROW + ${j}u / ROUND) % AHEAD == ${g}u && first_round + ${g}u == ${i}u * ROUNDS_A_ROW + ${j}u / ROUND) {
+        #each weights
+        store_sums(${w}_sums${i}_$j, (${p}u * SUBGROUPS + subgroup) * ROUND_QUADS + ${j}u % ROUND * T / 4u);
+        #end
+      }
+      #end
+    #end
+      workgroupBarrier();
+    #for n store_items
       if (item < QUADS && has_row(own_row) && own_quad == quad) {
-    #each weights
+      #each weights
         var product$p = vec4f();
         for (var z = 0u; z < GRID.z; z++) { product$p += results[${p}u * SUBGROUPS * ROUND_QUADS + z * QUADS + item]; }
-    #end
+      #end
         $store
       }
     }
-  #end
+    #end
     workgroupBarrier();
+  #end
   }
 }
 #end

@@ -134,9 +134,17 @@ fn ${w}_dot(unit: ${w}_Unit, row: u32, staged: u32) -> f32 {
     #else
   var sums = vec4f();
       #for i 8
+        #if code_book
+  sums = fma(${w}_levels(unit, ${i}u), x_quads[(row * 8u + ${i}u) * PITCH + staged], sums);
+        #else
   sums = fma(${w}_quad(unit, ${i}u), x_quads[(row * 8u + ${i}u) * PITCH + staged], sums);
+        #end
       #end
+      #if code_book
+  return ((sums.x + sums.y) + (sums.z + sums.w)) * ${w}_largest(unit);
+      #else
   return (sums.x + sums.y) + (sums.z + sums.w);
+      #end
     #end
 }
   #end
@@ -161,6 +169,13 @@ fn segment_$s(first_column: u32, first_row: u32) {
   let quad = min(first_column / 4u + own_quad, ${columns}u / 4u - 1u);
   $store_loads
 
+  #each weights
+    #if staged_tables
+      #if table_vectors
+  ${w}_stage_table();
+      #end
+    #end
+  #end
   #if load_needs_reductions
     #for r rows
   reduce_row(x_start + ${r}u, ${r}u);

@@ -1,8 +1,7 @@
-// As IQ1_S, but each point moves by itself. Each word of the header has eight 3-bit scales, and a byte of the f16.
+// The last four bits say which points move up. Each word of the header has eight 3-bit scales, and a byte of the f16.
 #include parts/ternary_points
 fn ${w}_point(unit: ${w}_Unit, i: u32) -> u32 {
-  let bits = ${w}_own_half(unit, unit.scale) >> (4u * i);
-  return ${w}_table(((unit.high.x >> (8u * i)) & 255u) | ((bits & 7u) << 8u)) + ((~bits >> 3u) & 1u) * 0x11111111u;
+  return ${w}_unmoved(unit, i) + ((${w}_own_half(unit, unit.scale) >> (12u + i)) & 1u) * 0x11111111u;
 }
 fn ${w}_scaling(unit: ${w}_Unit) -> vec4f {
   let block_scale = unpack2x16float((unit.header.x >> 24u) | ((unit.header.y >> 24u) << 8u)).x;

@@ -1,8 +1,6 @@
-// Four 11-bit indices. Their tops lie before a 3-bit scale, and a bit that moves the whole unit down.
+// The last four bits are a 3-bit scale, and whether the whole unit moves down.
 #include parts/ternary_points
-fn ${w}_point(unit: ${w}_Unit, i: u32) -> u32 {
-  return ${w}_table(((unit.high.x >> (8u * i)) & 255u) | (((${w}_own_half(unit, unit.scale) >> (3u * i)) & 7u) << 8u));
-}
+fn ${w}_point(unit: ${w}_Unit, i: u32) -> u32 { return ${w}_unmoved(unit, i); }
 fn ${w}_scaling(unit: ${w}_Unit) -> vec3f {
   let bits = ${w}_own_half(unit, unit.scale);
   let scale = fma(f32((bits >> 12u) & 7u), 0.5, 0.25) * ${w}_block_scale(unit);
