@@ -44,7 +44,7 @@ gpu::DispatchPtr Step::prepare(std::span<const StoragePtr> storages, std::span<c
 
 Executable::Executable(std::span<const graph::NodePtr> outputs, const Inputs& inputs, bool fuse) {
   const std::vector<graph::NodePtr> lowered = lower(outputs);
-  std::vector<Kernel> kernels = generate_kernels(lowered, fuse);
+  std::vector<Kernel> kernels = spell_out_parts(generate_kernels(lowered, fuse));
   memory = MemoryPlan(kernels, lowered, inputs.sources);
   for (Kernel& kernel : kernels) {
     for (const ConstantUse& use : kernel.constants) {

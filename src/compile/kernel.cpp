@@ -18,12 +18,19 @@ std::string word_at(size_t index) {
   return fmt::format("parameters.{}.{}", "abc"[index / 4], "xyzw"[index % 4]);
 }
 
-bool is_split(const graph::Node* node) { return count_parts(buffer_owner(node)->bytes()) > 1; }
-
 std::string element_type(DType dtype, int width) {
   if (size_of(dtype) < 4) return size_of(dtype) == 1 ? "u32" : "vec2u";
   const std::string_view scalar = value_type(dtype);
   return width == 1 || size_of(dtype) > 4 ? std::string(scalar) : fmt::format("vec4<{}>", scalar);
+}
+
+void append_parts(const Kernel& map, std::vector<Kernel>& kernels) {
+  for (int64_t done = 0; done < map.size; done += map.part_steps) {
+    Kernel& own = kernels.emplace_back(map);
+    own.size = std::min(map.part_steps, map.size - done);
+    own.variants = kernels::map_variants(own.size);
+    for (Binding& binding : own.bindings) binding.part = binding.node->size() > 1 ? done / map.part_steps : 0;
+  }
 }
 
 }  // namespace
@@ -32,6 +39,25 @@ void ConstantUse::write(uint64_t value, std::span<uint32_t> words) const {
   if (!word) return;
   words[*word] = value;
   if (wide) words[*word + 1] = value >> 32;
+}
+
+std::vector<Kernel> spell_out_parts(std::vector<Kernel> kernels) {
+  std::vector<Kernel> spelled;
+  for (Kernel& kernel : kernels) {
+    if (kernel.part_steps == 0)
+      spelled.push_back(std::move(kernel));
+    else
+      append_parts(kernel, spelled);
+  }
+  return spelled;
+}
+
+void KernelBuilder::take_parts_in_turn(const graph::Node& root, int width) {
+  if (is_split(&root)) kernel_.part_steps = part_bytes(root.bytes()) / (width * size_of(root.dtype));
+}
+
+bool KernelBuilder::is_split(const graph::Node* node) const {
+  return kernel_.part_steps == 0 && count_parts(buffer_owner(node)->bytes()) > 1;
 }
 
 std::string KernelBuilder::declare(bool writable, const std::string& name, const std::string& element) {

@@ -34,7 +34,11 @@ struct Kernel {
   /// Constants, sizes and arguments. The first kMostConstants are parameters, and a last binding holds any others.
   std::vector<uint32_t> words;
   std::vector<ConstantUse> constants;
+  int64_t part_steps = 0;  ///< Of a map that takes the parts of its arrays in turn.
 };
+
+/// The kernels, with one for each part in place of each such map.
+[[nodiscard]] std::vector<Kernel> spell_out_parts(std::vector<Kernel> kernels);
 
 /// Gathers what a kernel's slots use.
 class KernelBuilder {
@@ -48,6 +52,8 @@ class KernelBuilder {
   /// One such element, and the statement that replaces it. Only these two reach a node that is larger than a binding.
   std::string read_at(const graph::Node* node, const std::string& index);
   std::string write_at(const graph::Node* node, int width, const std::string& index, const std::string& value);
+  /// Has a map bind one part of each array at a time, so that it needs no more bindings for being large.
+  void take_parts_in_turn(const graph::Node& root, int width);
   /// Binds a stored node as vectors of 16 bytes.
   std::string read_raw(const graph::Node* node);
   /// Binds a Decode node's weights, and includes their format's functions.
@@ -81,6 +87,7 @@ class KernelBuilder {
   std::vector<const graph::Node*> misfits;
 
  private:
+  [[nodiscard]] bool is_split(const graph::Node* node) const;
   [[nodiscard]] bool has_room(size_t words) const;
   std::string declare(bool writable, const std::string& name, const std::string& element);
   /// Returns the name of a function that reads or writes an element.

@@ -13,25 +13,35 @@ using graph::Node;
 
 namespace {
 
-/// The unstored nodes at which the root's elements stop needing just the same element of their inputs, or a scalar.
-/// Without any, one shader serves every size, even in a program.
-std::vector<const Node*> moves_within(const Fusion& fusion, const Node* root) {
+/// What a map reads.
+struct Reach {
+  /// The unstored nodes at which an element stops needing just the same element of their inputs, or a scalar. Without
+  /// any, one shader serves every size, even in a program.
   std::vector<const Node*> moves;
-  NodeSet seen;
-  for (std::vector pending{root}; !pending.empty();) {
-    const Node* node = pending.back();
-    pending.pop_back();
-    if (node->is<graph::View>() && node->input(0)->size() == 1) continue;
-    if (!node->is<graph::Map, graph::Function, graph::Constant, graph::Iota>() && !is_reshape(*node)) {
-      moves.push_back(node);
-      continue;
-    }
-    for (const graph::NodePtr& input : node->inputs) {
-      if (!fusion.stored(input.get()) && seen.insert(input.get()).second) pending.push_back(input.get());
+  /// Each byte of the result needs only the buffers' bytes at the same place, and stored scalars.
+  bool byte_for_byte = true;
+
+  Reach(const Fusion& fusion, const Node* root) {
+    NodeSet seen;
+    for (std::vector pending{root}; !pending.empty();) {
+      const Node* node = pending.back();
+      pending.pop_back();
+      if (node != root && fusion.stored(node)) {
+        byte_for_byte &= node->bytes() == root->bytes();
+      } else if (node->is<graph::View>() && node->input(0)->size() == 1) {
+        byte_for_byte &= fusion.stored(node->input(0));
+      } else if (node->is<graph::Map, graph::Function, graph::Constant, graph::Iota>() || is_reshape(*node)) {
+        byte_for_byte &= !node->is<graph::Iota>();
+        for (const graph::NodePtr& input : node->inputs) {
+          if (seen.insert(input.get()).second) pending.push_back(input.get());
+        }
+      } else {
+        byte_for_byte = false;
+        moves.push_back(node);
+      }
     }
   }
-  return moves;
-}
+};
 
 /// If neighbours in memory lie far apart in a view, as in a transpose, how many elements apart. Otherwise 0.
 int64_t transposed_length(const Node& node) {
@@ -55,7 +65,8 @@ bool runs_across(const Node& rows) {
 
 Launch fill_map(KernelBuilder& kernel, const Node* root) {
   const int width = store_width(root);
-  const std::vector<const Node*> moves = moves_within(kernel.fusion, root);
+  const auto [moves, byte_for_byte] = Reach(kernel.fusion, root);
+  if (byte_for_byte) kernel.take_parts_in_turn(*root, width);
   kernel.share_between_sizes(*root);
   // Rows that are not whole quads then need no tail, and the shader does not depend on how they fall.
   const bool overruns = moves.empty() || (kernel.sizes_are_data() && !root->is<graph::Scatter>() &&

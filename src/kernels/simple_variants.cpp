@@ -59,7 +59,10 @@ VariantsPtr shared_row_variants(int64_t rows, int64_t steps, int width, bool acr
 VariantsPtr routine_variants(const graph::Routine& routine, double operations) {
   const double moves = kStepOperations * routine.workgroups * graph::Routine::kThreads;
   return only(routine.name, graph::Routine::kThreads, routine.workgroups, moves + operations,
-              {{{"tile", routine.tile}, {"tile_pairs", routine.tile / 2}, {"unroll", on_software() ? 1 : 8}}});
+              {{{"tile", routine.tile},
+                {"tile_pairs", routine.tile / 2},
+                {"roomy", gpu::capabilities().max_workgroup_bytes >= 32768},
+                {"unroll", on_software() ? 1 : 8}}});
 }
 
 VariantsPtr sample_variants(int64_t rows, int64_t quads) {

@@ -47,7 +47,7 @@ def test_a_cached_expression_takes_new_scalars():
     for a, b in [(2, 3), (3, 2), (5, 5), (7, -1), (0, 0)]:
         same(x * a + b, [a + b, 2 * a + b])
         # Eight of these do not fit among a kernel's parameters.
-        same(sum((wide * (a + i * 2**33) for i in range(8)), b), np.array([1, 2]) * (8 * a + 28 * 2**33) + b)
+        same(sum((a + i * 2**33 for i in range(8)), wide + b), np.array([1, 2]) + b + 8 * a + 28 * 2**33)
 
 
 @given(LENGTHS, st.sampled_from([1, 3, 9]), st.booleans())
@@ -59,7 +59,7 @@ def test_reductions_and_running_totals(length, others, down_columns):
 
 @given(LENGTHS, st.sampled_from([1, 3]), st.booleans())
 def test_sorts_are_stable(length, rows, descending):
-    x = (distinct((rows, length)) % 41 - 20) * np.float32(0.5)
+    x = (distinct((rows, length)) % 41 - 20).astype("float32") / 2
     x[:, ::3] *= -1  # Which makes zeros of both signs.
     order = np.argsort(-x if descending else x, stable=True)
     same(weft.argsort(weft.asarray(x), descending=descending), order)
@@ -93,6 +93,11 @@ def test_products_with_large_tiles_or_a_split_depth():
     agree(lambda xp, a: a @ a.mT, sample("float32", (2, 10, 2001)))
 
 
+def test_a_large_product_of_halves():
+    a, b = sample("float16", (700, 650)) / 4, sample("float16", (650, 630), 1) / 4
+    same(weft.asarray(a) @ weft.asarray(b), (a.astype("float32") @ b.astype("float32")).astype("float16"))
+
+
 def test_an_infinity_stays_in_its_row_of_a_product():
     a = np.ones((20, 21), "float32")
     a[3, -1] = np.inf
@@ -112,6 +117,17 @@ def test_kron_larger_than_one_binding(dtype):
     last[-1] = 99
     same(product[-1], last)
     same(product[:, 5], np.kron(a[:, 0], b[:, 5]))
+
+
+@pytest.mark.long
+def test_a_map_of_large_arrays_binds_a_part_at_a_time():
+    size = weft.current_device().max_binding_bytes // 2 + 3
+    a, b, scalar = weft.arange(size), weft.full(size, 2), weft.asarray(5)
+    weft.eval(a, b)
+    total = a * b + scalar
+    assert weft.explain(total)[0].wgsl.count("var<storage") == 4
+    weft.eval(total)
+    same(total[::-999_983], np.arange(size - 1, -1, -999_983) * 2 + 5)
 
 
 @pytest.mark.long

@@ -5,7 +5,8 @@ const SIDE = 16u;
 const QUADS = ${tile}u * SIDE;
 const TILE = 4u * QUADS;
 const DEPTH = THREADS / QUADS;
-const PITCH = QUADS + 1u;  // The padding spreads the depths over the banks.
+// Padding spreads the depths over the banks. Types of 8 bytes fill 16 KiB without it.
+const PITCH = QUADS + 1u - ${wide}u;
 
 // A quad's four rows, or columns, lie QUADS apart, so that neighbouring threads have neighbours.
 #if long
@@ -14,7 +15,7 @@ alias Quad = array<vec2u, 4>;
 alias Quad = vec4<$type>;
 #end
 // With room for two stages, one is filled while the other is in use.
-const STAGES = select(2u, 1u, $wide != 0);
+const STAGES = 1u + ${roomy}u;
 var<workgroup> left: array<Quad, STAGES * DEPTH * PITCH>;
 var<workgroup> right: array<Quad, STAGES * DEPTH * PITCH>;
 
