@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "compile/templates.h"
 #include "graph/views.h"
+#include "kernels/packing.h"
 
 namespace weft::compile {
 namespace {
@@ -23,6 +24,20 @@ bool same_groups(const Node* a, const Node* b) {
 bool same_x(const Node* a, const Node* b) {
   return under_reshapes(a->input(0)) == under_reshapes(b->input(0)) && a->input(0)->shape == b->input(0)->shape &&
          a->as<Matmul>().method == b->as<Matmul>().method && same_groups(a, b);
+}
+
+/// Whether a program's matvecs of different x suit one tiling. Short ones may differ in depth, since they only wait.
+bool suit_one_tiling(const Node* a, const Node* b) {
+  constexpr int64_t kShortDepth = 512;
+  const auto plain = [](const Node* node) {
+    return node->as<Matmul>().method == Matmul::Method::kMatvec && node->inputs.size() == 2 &&
+           node->known == Known::kAtRun;
+  };
+  const Packing &first = a->as<Matmul>().packing, &second = b->as<Matmul>().packing;
+  return plain(a) && plain(b) && a->shape[0] == b->shape[0] &&
+         (first.columns == second.columns || std::max(first.columns, second.columns) <= kShortDepth) &&
+         first.format->quantized() == second.format->quantized() &&
+         kernels::has_integer_codes(*first.format) == kernels::has_integer_codes(*second.format);
 }
 
 /// Whether a program's root has a row of whole quads for each row of the reduction.
@@ -45,7 +60,8 @@ class Attempt {
         // A sibling joins an earlier kernel, if all that it reads is ready before that one.
         const bool may_join = merge_siblings && (!segment.matmuls.empty() || segment.reduction != nullptr);
         size_t place = may_join ? needed : groups.size();
-        while (place < groups.size() && !can_join(groups[place], segment)) ++place;
+        while (place < groups.size() && !can_join(groups[place], segment) && !can_run_beside(groups[place], segment))
+          ++place;
         if (may_join && place == groups.size() && comes_too_late(segment, groups))
           misfits.push_back(segment.matmuls[0]);
         if (place == groups.size()) groups.emplace_back();
@@ -82,9 +98,22 @@ class Attempt {
   static bool can_join(const std::vector<Segment>& group, const Segment& segment) {
     const Segment& first = group[0];
     if (group.size() == kMostSegments || first.matmuls.size() != segment.matmuls.size()) return false;
-    if (!segment.matmuls.empty()) return same_x(first.matmuls[0], segment.matmuls[0]);
+    if (!segment.matmuls.empty())
+      return std::ranges::all_of(group,
+                                 [&](const Segment& other) { return same_x(other.matmuls[0], segment.matmuls[0]); });
     return first.reduction != nullptr &&
            first.reduction->input(0)->shape.back() == segment.reduction->input(0)->shape.back();
+  }
+
+  /// Whether a matvec can share a kernel with others of another x, each through a load slot of its own.
+  [[nodiscard]] bool can_run_beside(const std::vector<Segment>& group, const Segment& segment) const {
+    const auto suits = [&](const Segment& one) {
+      if (one.matmuls.size() != 1) return false;
+      const Node* x = under_reshapes(one.matmuls[0]->input(0));
+      return suit_one_tiling(one.matmuls[0], segment.matmuls[0]) &&
+             (fusion_.stored(x) || fusion_.heavy_within(x).empty());
+    };
+    return group.size() < kMostSegments && suits(segment) && std::ranges::all_of(group, suits);
   }
 
   /// Whether a matvec misses its siblings' kernel only because its store slot waits for more. It then does better to

@@ -43,6 +43,30 @@ void fill_matvec_load(KernelBuilder& kernel, const Node* x, int64_t own_rows) {
   if (!kernel.misfits.empty()) kernel.misfits = {x};
 }
 
+/// A load slot for each segment. An x that is shorter than the kernel's depth goes on with zeros.
+void fill_own_loads(KernelBuilder& kernel, std::span<const Segment> segments) {
+  std::string cases;
+  for (const Segment& segment : segments) {
+    const Node* x = segment.matmuls[0]->input(0);
+    const int64_t quads = x->shape[1] / 4;
+    Slot load(kernel);
+    const std::string quad =
+        load.quad(x, (Index::variable("row", x->shape[0]) * quads + Index::variable("own_quad", quads)) * 4);
+    if (!kernel.misfits.empty()) {
+      kernel.misfits = {x};
+      return;
+    }
+    cases += fmt::format(
+        "{0} {{\nlet own_quad = min(quad, {1}u - 1u);\n{2}return select(vec4f(), {3}, quad < {1}u);\n}}\n",
+        cases.empty() ? "default" : fmt::format("case {}u", &segment - segments.data()), quads, load.code(), quad);
+  }
+  kernel.define(fmt::format(
+      "var<private> own_segment: u32;\nfn load(row: u32, quad: u32) -> vec4f {{\nswitch (own_segment) {{\n{}}}\n}}\n"
+      "fn row_factor(row: u32) -> f32 {{ return 1.0; }}\n",
+      cases));
+  kernel.values.texts["own_loads"] = true;
+}
+
 /// Defines a function that gives the elements of a matmul's routes, or of their table.
 void define_routes(KernelBuilder& kernel, std::string_view name, const Node* matmul) {
   Slot slot(kernel);
@@ -84,7 +108,16 @@ Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
     define_routes(kernel, "group_table", lead);
     kernel.values.texts.insert({{"grouped", true}, {"routes_a_row", lead->shape[0] / x->shape[0]}});
   }
-  if (problem.method == Matmul::Method::kMatvec) {
+  int64_t depth = 0;
+  bool one_x = true;
+  for (const Segment& segment : segments) {
+    const Node* own = segment.matmuls[0]->input(0);
+    depth = std::max(depth, own->shape[1]);
+    one_x &= under_reshapes(own) == under_reshapes(x);
+  }
+  if (!one_x) {
+    fill_own_loads(kernel, segments);
+  } else if (problem.method == Matmul::Method::kMatvec) {
     fill_matvec_load(kernel, x, problem.rows);
   } else {
     kernel.values.texts["x"] = problem.method == Matmul::Method::kMatrices ? kernel.read_raw(x) : kernel.read(x);
@@ -99,7 +132,9 @@ Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
       const std::string name = fmt::format("weights{}{}", number, "ab"[packings.size()]);
       segment.lists["weights"].push_back(weights_of(kernel, matmul, name));
       segment.lists["weights"].back().texts["p"] = packings.size();
-      packings.push_back({matmul->as<Matmul>().packing.format, columns, x->shape[1]});
+      if (const int64_t own_depth = matmul->input(0)->shape[1]; own_depth < depth)
+        segment.lists["weights"].back().texts["fewer_units"] = own_depth / kernels::kUnitWeights;
+      packings.push_back({matmul->as<Matmul>().packing.format, columns, depth});
     }
     const Products products{
         matmuls, Index::variable("row", lead->shape[0]) * columns + Index::variable("quad", columns / 4) * 4};

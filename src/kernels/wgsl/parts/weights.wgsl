@@ -23,7 +23,12 @@ fn ${w}_word(start: u32, entry_bytes: u32, index: u32, row: u32, i: u32) -> u32 
   #include parts/code_table
 #end
 
-fn ${w}_fetch(row: u32, index: u32) -> ${w}_Unit {
+fn ${w}_fetch(row: u32, wanted: u32) -> ${w}_Unit {
+#if fewer_units
+  let index = min(wanted, ${fewer_units}u - 1u);  // The kernel is deeper than this matrix, and x is zero there.
+#else
+  let index = wanted;
+#end
   let tile = ${table_vectors}u + row / 8u * ${tile_vectors}u;
   let block = index / ${block_units}u;
   var unit: ${w}_Unit;
