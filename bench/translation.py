@@ -90,6 +90,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
 
     texts = random.Random(0).choices(sentences(), k=arguments.sentences)
     cases = {

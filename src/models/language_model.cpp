@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "formats/checkpoint.h"
 #include "formats/sentence_settings.h"
+#include "formats/translation_files.h"
 #include "models/architectures.h"
 
 namespace weft::models {
@@ -20,10 +21,13 @@ auto loader_for(std::string_view model_type) {
       {"smollm3", load_smollm3}, {"gemma4_text", load_gemma4},   {"lfm2", load_lfm2},
       {"qwen3_moe", load_qwen3}, {"qwen3_5_text", load_qwen3_5}, {"qwen3_5_moe_text", load_qwen3_5}};
   if (formats::is_encoder(model_type)) fail("a {} model embeds texts, and cannot generate or score them", model_type);
+  if (formats::is_encoder_decoder(model_type))
+    fail("a {} model has an encoder and a decoder, which this command does not take", model_type);
   const auto found = kArchitectures.find(model_type);
   if (found == kArchitectures.end()) {
-    fail("the architecture '{}' is not supported; weft runs {}, and embeds with {}", model_type,
-         fmt::join(std::views::keys(kArchitectures), ", "), fmt::join(formats::kEncoders, ", "));
+    fail("the architecture '{}' is not supported; weft runs {}, translates with {}, and embeds with {}", model_type,
+         fmt::join(std::views::keys(kArchitectures), ", "), fmt::join(formats::kEncoderDecoders, ", "),
+         fmt::join(formats::kEncoders, ", "));
   }
   return found->second;
 }
@@ -31,7 +35,7 @@ auto loader_for(std::string_view model_type) {
 }  // namespace
 
 void check_architecture(std::string_view model_type) {
-  if (!formats::is_encoder(model_type)) loader_for(model_type);
+  if (!formats::is_encoder(model_type) && !formats::is_encoder_decoder(model_type)) loader_for(model_type);
 }
 
 std::shared_ptr<LanguageModel> load_language_model(const formats::Checkpoint& checkpoint,

@@ -85,6 +85,7 @@ class TinyTranslator:
             if hasattr(self.model, "final_logits_bias"):
                 self.model.final_logits_bias.normal_(std=0.1)
             self.vary_outputs()
+            self.vary_lengths()
             if config.model_type == "marian":
                 self.model.get_decoder().embed_tokens.weight[config.pad_token_id] = 0
 
@@ -101,12 +102,19 @@ class TinyTranslator:
         else:
             sources, targets = torch.randint(4, 300, (2, 16, LIMIT))
             norm.bias -= self.model.model(input_ids=sources, decoder_input_ids=targets).last_hidden_state.mean((0, 1))
-        # The stop token becomes a rival of one that is common late in a sentence.
-        sources = torch.tensor([self.source_ids(line)[-24:] for line in sentences()[:60] if len(line) > 90])
-        late = self.model.generate(sources, max_new_tokens=LIMIT, min_new_tokens=LIMIT, num_beams=1)[:, 5:-1]
-        common = sum(row.bincount(minlength=len(self.model.lm_head.weight)).sign() for row in late).argmax()
-        head = self.model.lm_head.weight
-        head[self.model.config.eos_token_id] = head[common] + 0.05 * torch.randn_like(head[common])
+
+    def vary_lengths(self):
+        """Moves the stop token toward the decoder's usual state until a third of some searches end early."""
+        sources = torch.tensor([self.source_ids(line)[-24:] for line in sentences()[:40] if len(line) > 90])
+        head, stop = self.model.lm_head, self.model.config.eos_token_id
+        states = []
+        with head.register_forward_pre_hook(lambda _, inputs: states.append(inputs[0])):
+            for _ in range(12):
+                rows = self.model.generate(sources, max_new_tokens=LIMIT, num_beams=2, **self.generation)
+                if (rows[:, 1:-1] == stop).any(1).float().mean() > 0.33:
+                    break
+                late = torch.cat(states[-LIMIT // 2 :]).mean((0, 1))
+                head.weight[stop] += 1.5 * late / late.square().sum()
 
     def save(self, as_pickle=False):
         self.model.save_pretrained(self.folder)
@@ -170,7 +178,7 @@ class TinyTranslator:
         self.tokenizer = kind.from_pretrained(self.folder, **options)
 
     def nllb(self):
-        self.fairseq_tokenizer(transformers.NllbTokenizer, train(model_type="bpe")[0], src_lang="eng_Latn")
+        self.fairseq_tokenizer(transformers.NllbTokenizer, train(model_type="bpe")[0], mask_token="<unk>")
         self.tokenizer.add_tokens(NLLB_CODES, special_tokens=True)
         self.tokenizer.src_lang = "eng_Latn"
         write_json(self.folder / "special_tokens_map.json", {"additional_special_tokens": NLLB_CODES})
@@ -186,7 +194,9 @@ class TinyTranslator:
         return transformers.MBartForConditionalGeneration(transformers.MBartConfig(**settings, **SIZES))
 
     def mbart50(self):
-        return self.mbart(transformers.MBart50Tokenizer, "forced_bos_token_id", 52)
+        model = self.mbart(transformers.MBart50Tokenizer, "forced_bos_token_id", 52)
+        model.generation_config.update(no_repeat_ngram_size=3, min_length=5)
+        return model
 
     def bart(self):
         self.tokenizer = transformers.RobertaTokenizer().train_new_from_iterator(
@@ -219,7 +229,7 @@ class TinyTranslator:
     def madlad(self):
         """Gated as Flan-T5 is, with a head of its own."""
         pieces = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "user_defined_symbols": "<2de>,<2pt>,<2zh>,<2zh_Hant>"}
-        model = self.t5(pieces, feed_forward_proj="gated-gelu", tie_word_embeddings=False, num_decoder_layers=3)
+        model = self.t5(pieces, feed_forward_proj="gated-gelu", tie_word_embeddings=False, num_decoder_layers=1)
         model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())
         model.config.tie_word_embeddings = False
         self.options, self.prefix = ["--to", "zh-TW"], "<2zh_Hant> "

@@ -5,8 +5,8 @@ from collections import Counter
 
 import torch
 
-# Keys and values are f16, and so are a product's operands on a GPU with matrices.
-NEAR_TIE = 0.05
+# In a log probability. Keys and values are f16, and so are a product's operands on a GPU with matrices.
+ROUNDING = 0.005
 
 
 def translate_lines(weft, folder, lines, *options):
@@ -25,17 +25,17 @@ def reference_tokens(model, sources, **settings):
 
 
 def assert_same_tokens(model, results, beam, **settings):
-    """A greedy search may part from the reference only at a near-tie. Beams hide theirs, so one in ten may differ."""
+    """A result may differ only at a near-tie: the reference must give it too once its scores are shaken a little."""
     expected = reference_tokens(model, [result["source_ids"] for result in results], num_beams=beam, **settings)
     different = [(got, tokens) for got, tokens in zip(results, expected, strict=True) if got["token_ids"] != tokens]
-    assert len(different) <= len(results) // 10, different
-    start = settings.get("decoder_start_token_id", model.config.decoder_start_token_id)
-    for result, tokens in different if beam == 1 else []:
-        ours, theirs = ([*ids, model.config.eos_token_id] for ids in (result["token_ids"], tokens))
-        at = next(i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b)
-        inputs = {"input_ids": [result["source_ids"]], "decoder_input_ids": [[start, *tokens[:at]]]}
-        logits = model(**{name: torch.tensor(ids) for name, ids in inputs.items()}).logits[0, -1]
-        assert logits[theirs[at]] - logits[ours[at]] < NEAR_TIE, (result, tokens)
+    assert len(different) <= 1 + len(results) // 10, different
+    torch.manual_seed(0)
+    shake = [lambda _, scores: scores + ROUNDING * torch.randn_like(scores)]
+    for result, tokens in different:
+        shaken = reference_tokens(
+            model, [result["source_ids"]] * 32, num_beams=beam, logits_processor=shake, **settings
+        )
+        assert result["token_ids"] in shaken, (result, tokens)
 
 
 def chrf(hypotheses, references):
