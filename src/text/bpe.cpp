@@ -8,7 +8,7 @@
 namespace weft::text {
 namespace {
 
-constexpr int32_t kNone = Vocabulary::kNone;
+constexpr int32_t kNone = BpeVocabulary::kNone;
 
 /// Two neighbouring parts of a word that can join, as places in it.
 struct Candidate {

@@ -43,7 +43,7 @@ class Bpe final : public Tokenizer::Engine {
   void append_part(std::string_view part, std::vector<int32_t>& ids) const;
 
   BpeRules rules_;
-  Vocabulary vocabulary_;
+  BpeVocabulary vocabulary_;
   WordSplitter splitter_;
   std::vector<Merge> merges_;
   std::vector<int32_t> last_merges_;  // For each id, the last merge that makes it.

@@ -7,7 +7,7 @@
 
 namespace weft::text {
 
-Vocabulary::Vocabulary(std::span<const Token> tokens) : slots_(std::bit_ceil(2 * tokens.size() + 1), kNone) {
+BpeVocabulary::BpeVocabulary(std::span<const Token> tokens) : slots_(std::bit_ceil(2 * tokens.size() + 1), kNone) {
   constexpr int32_t kMostIds = 1 << 22;
   size_t ids = 0, letters = 0;
   for (const Token& token : tokens) {
@@ -28,7 +28,7 @@ Vocabulary::Vocabulary(std::span<const Token> tokens) : slots_(std::bit_ceil(2 *
   }
 }
 
-size_t Vocabulary::slot_of(std::string_view spelling) const {
+size_t BpeVocabulary::slot_of(std::string_view spelling) const {
   const size_t mask = slots_.size() - 1;
   size_t slot = std::hash<std::string_view>()(spelling) & mask;
   while (slots_[slot] != kNone && this->spelling(slots_[slot]) != spelling) slot = (slot + 1) & mask;

@@ -22,12 +22,12 @@ struct Token {
   bool takes_following_space = false;  ///< For a token that is not ordinary.
 };
 
-class Vocabulary {
+class BpeVocabulary {
  public:
   static constexpr int32_t kNone = -1;
 
   /// Copies the spellings. Of tokens that are spelt alike, the last is found. Throws Error for an id out of range.
-  explicit Vocabulary(std::span<const Token> tokens);
+  explicit BpeVocabulary(std::span<const Token> tokens);
 
   /// One more than the highest id.
   [[nodiscard]] int32_t size() const { return static_cast<int32_t>(kinds_.size()); }
