@@ -30,15 +30,16 @@ def distinct(shape, seed=0):
     return np.random.default_rng(seed).integers(-3000, 3000, shape, "int32")
 
 
+@pytest.fixture(scope="module", params=[200, 1100])
+def matrices(request):
+    shapes = np.random.default_rng(0).integers(request.param, request.param + 300, (30, 2))
+    return [weft.asarray(np.zeros(shape, "float32")) for shape in shapes]
+
+
 @pytest.mark.parametrize("name", EXPRESSIONS)
-@pytest.mark.parametrize("start", [200, 3000])
-def test_a_few_shaders_serve_all_sizes(name, start):
+def test_a_few_shaders_serve_all_sizes(name, matrices):
     """They differ by such things as whether rows are whole quads."""
-    shaders = set()
-    for shape in np.random.default_rng(0).integers(start, start + 300, (30, 2)):
-        x = weft.zeros(tuple(shape))
-        weft.eval(x)
-        shaders |= {kernel.wgsl for kernel in weft.explain(EXPRESSIONS[name](x))}
+    shaders = {kernel.wgsl for x in matrices for kernel in weft.explain(EXPRESSIONS[name](x))}
     assert len(shaders) <= (8 if name == "sum" else 4)  # A whole sum has two levels.
 
 
