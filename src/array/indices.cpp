@@ -16,11 +16,11 @@ namespace {
 /// Copying fewer elements costs no more than a dispatch.
 constexpr int64_t kLeastInPlace = 65536;
 
+std::mutex ranges_mutex;  // Threads may share the storages that hold them.
+
 /// The least and greatest index. They are kept with the buffer, so that only its first use waits.
 Range range_of(const Array& indices) {
   eval({&indices, 1});
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
   auto& range = storage_of(indices).range;
   if (!range) {
     const Array ends = stack({min(indices), max(indices)}, 0);
@@ -41,6 +41,7 @@ Array checked_indices(const Array& indices, int64_t size, Bounds bounds) {
     const bool fits = indices.dtype() == DType::kInt32 || size_of(indices.dtype()) < 4;
     return astype(fits ? indices : clip(indices, 0, size - 1), DType::kInt32);
   }
+  const std::scoped_lock lock(ranges_mutex);
   const auto within = [&](const Range& range) { return range.first >= -size && range.second < size; };
   const std::optional<Range> bounds_known = bounds_of(*indices.node());
   const bool safe = bounds_known && within(*bounds_known);

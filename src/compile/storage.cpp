@@ -39,23 +39,31 @@ class Pool {
   static constexpr size_t kMostBuffers = 256;
 
   gpu::BufferPtr allocate(int64_t bytes) {
+    if (dropped_bytes_ > most_bytes_) free_dropped();
     try {
       return gpu::allocate(bytes);
     } catch (const DeviceError&) {
       while (!idle_.empty()) drop_oldest();
-      gpu::wait();  // Queued work holds on to freed buffers.
+      free_dropped();
       return gpu::allocate(bytes);
     }
   }
 
+  /// Queued work holds on to them, and the host may be far ahead of it.
+  void free_dropped() {
+    gpu::wait();
+    dropped_bytes_ = 0;
+  }
+
   void drop_oldest() {
+    dropped_bytes_ += gpu::size_of(*idle_.back());
     idle_bytes_ -= gpu::size_of(*idle_.back());
     idle_.pop_back();
   }
 
   std::mutex mutex_;
   std::deque<gpu::BufferPtr> idle_;  // Latest first.
-  int64_t idle_bytes_ = 0;
+  int64_t idle_bytes_ = 0, dropped_bytes_ = 0;
   int64_t most_bytes_ = std::max<int64_t>(gpu::capabilities().info.memory_bytes / 16, int64_t{256} << 20);
 };
 

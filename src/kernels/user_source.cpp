@@ -33,10 +33,10 @@ class Preprocessor {
       if (directive == "#ifdef" || directive == "#ifndef") {
         branches.emplace_back().offer(defines_.contains(name) == (directive == "#ifdef"));
       } else if (directive == "#if") {
-        branches.emplace_back().offer(holds(name + ' ' + value, origin));
+        branches.emplace_back().offer(holds(fmt::format("{} {}", name, value), origin));
       } else if (directive == "#elif" || directive == "#else" || directive == "#endif") {
         if (branches.empty()) fail("no #if is open at {}", origin);
-        branches.back().offer(directive != "#elif" || holds(name + ' ' + value, origin));
+        branches.back().offer(directive != "#elif" || holds(fmt::format("{} {}", name, value), origin));
         if (directive == "#endif") branches.pop_back();
       } else if (directive.starts_with('#')) {
         if (directive != "#define" && directive != "#undef" && directive != "#include")
@@ -72,7 +72,7 @@ class Preprocessor {
       if (term[4].matched) {
         std::string text;
         std::istringstream(expanded(term.str(4))) >> text;
-        value = text == "true" || std::atoll(text.c_str()) != 0;
+        value = text == "true" || std::strtoll(text.c_str(), nullptr, 0) != 0;
       }
       all &= value != (term.length(1) > 0);
       if (term[5] != "&&") any |= std::exchange(all, true);
