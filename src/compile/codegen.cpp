@@ -83,8 +83,9 @@ class Attempt {
     if (root->is<Attention, Sample, Summarize, Advance, Routine, Recurrence>() || store_width(root) != 4)
       return segment;
     const std::vector<const Node*> within = fusion_.heavy_within(root);
-    // A store slot holds either matmuls or reductions, and each of the others takes a kernel of its own.
-    const bool mostly_reduces = 2 * std::ranges::count_if(within, &Node::is<Reduce>) > std::ssize(within);
+    // Most store slots hold either matmuls or reductions, and each of the others takes a kernel of its own.
+    const bool mostly_reduces =
+        !holds_both(root, within) && 2 * std::ranges::count_if(within, &Node::is<Reduce>) > std::ssize(within);
     for (const Node* heavy : within) {
       if (heavy->is<Reduce>() && segment.reduction == nullptr && fills_rows(root, heavy)) segment.reduction = heavy;
       if (mostly_reduces || !heavy->is<Matmul>() || heavy->size() != stepped(root)->size() ||
@@ -93,6 +94,19 @@ class Attempt {
       if (segment.matmuls.empty() || same_x(segment.matmuls[0], heavy)) segment.matmuls.push_back(heavy);
     }
     return segment;
+  }
+
+  /// Whether these are one matvec with no reductions in its load slot, which leaves room for those over the root's
+  /// rows.
+  [[nodiscard]] bool holds_both(const Node* root, const std::vector<const Node*>& within) const {
+    const auto fits = [&](const Node* heavy) {
+      if (heavy->is<Reduce>()) return fills_rows(root, heavy) && heavy->size() == root->shape[0];
+      const Node* x = under_reshapes(heavy->input(0));
+      return heavy->as<Matmul>().method == Matmul::Method::kMatvec && heavy->inputs.size() == 2 &&
+             heavy->shape == root->shape && (fusion_.stored(x) || fusion_.heavy_within(x).empty());
+    };
+    return root->shape.size() == 2 && std::ranges::count_if(within, &Node::is<Matmul>) == 1 &&
+           std::ranges::all_of(within, fits);
   }
 
   static bool can_join(const std::vector<Segment>& group, const Segment& segment) {

@@ -138,7 +138,11 @@ Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
     }
     const Products products{
         matmuls, Index::variable("row", lead->shape[0]) * columns + Index::variable("quad", columns / 4) * 4};
-    Slot store(kernel, nullptr, &products);
+    // A matvec runs one set of reductions. If its load slot has none, they may be the store slot's.
+    RowReductions reductions{problem.rows, columns, problem.rows};
+    const bool may_reduce = problem.method == Matmul::Method::kMatvec && problem.groups == 0 && segments.size() == 1 &&
+                            root->known == Known::kAtRun && !kernel.values.lists.contains("reductions");
+    Slot store(kernel, may_reduce ? &reductions : nullptr, &products);
     store.store(root, products.first, 4);
     segment.texts.insert({{"store_loads", store.loads()}, {"store", store.rest()}});
     kernel.values.lists["segments"].push_back(std::move(segment));

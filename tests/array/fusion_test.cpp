@@ -164,6 +164,26 @@ TEST(Fusion, NormsOfSiblingsShareAKernelAndSoDoesALateSibling) {
   }
 }
 
+TEST(Fusion, AMatvecAddsANormedResidualInItsStoreSlot) {
+  constexpr int64_t kRows = 3, kWidth = 40, kDepth = 96;
+  Random random(5);
+  const array::State x({kRows, kDepth}, DType::kFloat32), residual({kRows, kWidth}, DType::kFloat32);
+  x.write<float>(0, random.normal(kRows * kDepth));
+  residual.write<float>(0, random.normal(kRows * kWidth));
+  const std::vector<float> weights = random.normal(kWidth * kDepth);
+  const Array centred = residual.array() - mean(residual.array(), 1);
+  const std::vector outputs{
+      centred * rsqrt(mean(centred * centred, 1)) +
+      linear(x.array(), {std::as_bytes(std::span(weights)), weight_format("f32"), kWidth, kDepth})};
+  array::Program unfused(outputs, {.fuse = false});
+  unfused.run();
+  const std::vector<float> expected = unfused.output(0).to_vector<float>();
+  EXPECT_EQ(dispatches_for(outputs[0]), 1);
+  for_variants(outputs[0], 1, [&](const auto& got) {
+    expect_within(got, {expected.begin(), expected.end()}, std::vector(expected.size(), 1e-4));
+  });
+}
+
 TEST(Fusion, SplitsWhatBindsTooManyBuffers) {
   Array total = full({3}, 0);
   for (int i = 1; i <= 70; ++i) total = total + Array(std::vector<float>(3, static_cast<float>(i)));

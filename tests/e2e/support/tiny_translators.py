@@ -232,6 +232,7 @@ class TinyTranslator:
         model = self.t5(pieces, feed_forward_proj="gated-gelu", tie_word_embeddings=False, num_decoder_layers=1)
         model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())
         model.config.tie_word_embeddings = False
+        model.generation_config.update(min_new_tokens=3)
         self.options, self.prefix = ["--to", "zh-TW"], "<2zh_Hant> "
         return model
 
