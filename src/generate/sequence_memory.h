@@ -7,7 +7,7 @@
 
 #include <map>
 
-#include "generate/pages.h"
+#include "generate/prefix_cache.h"
 #include "generate/stepper.h"
 
 namespace weft::generate {
@@ -15,6 +15,7 @@ namespace weft::generate {
 struct PagePools {
   nn::KvCache& cache;
   PagePool full{cache}, windowed{cache, true};
+  std::optional<PrefixCache> prefixes;  ///< Only if sequences share.
 };
 
 class SequenceMemory {
@@ -24,8 +25,24 @@ class SequenceMemory {
   /// The latest position up to this one from which the sequence can go on.
   [[nodiscard]] int64_t resumable(int64_t position) const;
 
-  /// Forgets what follows a resumable position, and makes room for a prompt. From 0, the states are `start` if given.
+  /// Forgets what follows a resumable position.
+  void rewind(int64_t position);
+
+  /// Forgets everything, and holds a shared prefix instead.
+  void adopt(const PrefixCache::Match& match);
+
+  /// Makes room for a prompt that goes on from the end of what is held. From 0, the states are `start` if given.
   void resume(int64_t position, int64_t prompt_length, const std::vector<float>* start);
+
+  /// After resume(): has the prompt leave snapshots near its end, and where it branches from the known prompts.
+  void plan_snapshots(int64_t position, int64_t branch);
+
+  /// Offers what has been run of these tokens to other sequences.
+  void publish(std::span<const int32_t> tokens);
+
+  /// How many more pages of full attention this many tokens need, and taking them.
+  [[nodiscard]] int64_t pages_missing(int64_t tokens) const;
+  void reserve(int64_t tokens);
 
   /// Places tokens in the cache. With `guesses`, the sequence can then go on from after any of them.
   [[nodiscard]] Run run(int64_t position, std::span<const int32_t> tokens, bool guesses = false);
@@ -36,6 +53,8 @@ class SequenceMemory {
  private:
   [[nodiscard]] int64_t first_page_seen_from(int64_t position) const;
   [[nodiscard]] bool holds_window_before(int64_t position) const;
+  [[nodiscard]] bool may_write_at(int64_t position) const;
+  void take_snapshots(Run& run);
   void slide_window(int64_t position, int64_t end);
   int32_t take_slot(int64_t position, int64_t source);
 
@@ -48,6 +67,9 @@ class SequenceMemory {
   std::vector<int64_t> held_;          // The entries of window_pages_ that are still its own, in order.
   std::map<int64_t, int32_t> states_;  // The slot that has the states after so many tokens.
   std::vector<int32_t> free_slots_;
+  std::vector<int64_t> planned_;                 // The positions of snapshots to come.
+  std::vector<PrefixCache::SnapshotPtr> taken_;  // Those yet to be published.
+  PrefixCache::SnapshotPtr source_;              // Has the latest states, if no slot of its own does.
 };
 
 }  // namespace weft::generate

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/numbers.h"
 #include "compile/tuner.h"
+#include "generate/draws.h"
 #include "kernels/variants.h"
 
 namespace weft::generate {
@@ -25,14 +26,14 @@ enum Field : uint8_t {
   kTargetSlot,
   kSourceSlot,
   kNextToken,
+  kRun,
   kOutputRow,
   kSeed,
   kPlace,
   kFields
 };
 
-/// Temperature, top-k, top-p and min-p, as the sampler takes them, then the penalty and padding.
-constexpr int64_t kSettings = 8;
+constexpr int64_t kFewestPackedRows = 16;
 
 /// Row counts are rounded up, so that a few programs serve all.
 int64_t bucket(int64_t rows) {
@@ -50,41 +51,21 @@ int64_t most_rows() {
 /// may run past a stop, or those after each of four guesses.
 int32_t state_slots_each(int64_t sequences) { return sequences <= 4 ? 6 : 3; }
 
-/// A draw's randomness depends on the seed and the position alone, and not on what else runs.
-int32_t seed_at(uint64_t seed, int64_t position) {
-  uint64_t bits = seed + 0x9e3779b97f4a7c15 * (position + 1);
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return static_cast<int32_t>(bits >> 32);
-}
-
-Array log_probability_of(const Array& logits, const Array& tokens) {
-  const Array top = max(logits, 1);
-  const Array chosen = take(reshape(logits, {-1, 1}), arange(logits.shape(0)) * logits.shape(1) + tokens);
-  return chosen - top - log(sum(exp(logits - top), 1));
-}
-
 }  // namespace
 
-template <Element T>
-void Stepper::Mirrored<T>::update(int64_t first, std::span<const T> values) {
-  if (std::equal(values.begin(), values.end(), known.begin() + first)) return;
-  std::ranges::copy(values, known.begin() + first);
-  state.write(first, values);
-}
-
-Stepper::Stepper(std::shared_ptr<models::LanguageModel> model, int64_t context, int64_t max_sequences)
+Stepper::Stepper(std::shared_ptr<models::LanguageModel> model, int64_t context, int64_t max_sequences,
+                 int64_t shared_slots)
     : model_(std::move(model)),
       max_rows_(most_rows()),
       slots_each_(state_slots_each(max_sequences)),
-      cache_(model_->cache_shape(), 1 + slots_each_ * max_sequences),
+      cache_(model_->cache_shape(), 1 + slots_each_ * max_sequences + shared_slots),
       fields_({kFields * std::max(max_rows_, bucket(max_sequences))}, DType::kInt32),
       latest_({max_sequences}, DType::kInt32),
       each_({max_rows_}, DType::kInt32),
       page_tables_{{{bucket(max_sequences), cache_.shape().attention.empty() ? 1 : ceil_div(context, kPageTokens)},
                     DType::kInt32}},
       window_tables_{{page_tables_.state.array().shape(), DType::kInt32}},
-      settings_{{{bucket(max_sequences), kSettings}, DType::kFloat32}} {}
+      settings_{{{bucket(max_sequences), kSamplerSettings}, DType::kFloat32}} {}
 
 int64_t Stepper::max_logit_rows() const {
   constexpr int64_t kMostLogits = int64_t{1} << 24;
@@ -92,12 +73,38 @@ int64_t Stepper::max_logit_rows() const {
 }
 
 Stepper::Form Stepper::form_of(std::span<const Run> runs, Output output) {
-  Form form{bucket(runs.size() == 1 ? std::ssize(runs[0].tokens) : std::ssize(runs)), runs.size() == 1, false, output};
+  int64_t rows = 0;
+  bool long_context = false;
   for (const Run& run : runs) {
-    form.long_context |= !run.pages.empty() && run.position + std::ssize(run.tokens) > kShortKeys;
-    if (run.sampling != nullptr && run.sampling->repeat_penalty != 1) form.output = Output::kPenalizedToken;
+    rows += std::ssize(run.tokens);
+    long_context |= !run.pages.empty() && run.position + std::ssize(run.tokens) > kShortKeys;
   }
-  return form;
+  if (runs.size() == 1) return {bucket(rows), Layout::kOneSequence, long_context, output};
+  if (rows == std::ssize(runs)) return {bucket(rows), Layout::kTokenEach, long_context, output};
+  return {bucket(std::max(rows, kFewestPackedRows)), Layout::kPacked, long_context, output};
+}
+
+int64_t Stepper::sequences_in(const Form& form) const {
+  return form.layout == Layout::kOneSequence ? 1 : std::min(form.rows, bucket(latest_.array().size()));
+}
+
+std::vector<Stepper::Form> Stepper::likely_forms() const {
+  const int64_t places = latest_.array().size(), context = page_tables_.state.array().shape(1) * kPageTokens;
+  const bool pages = !cache_.shape().attention.empty();
+  std::vector<Form> forms;
+  for (const Output output : {Output::kToken, Output::kHeldLogits}) {
+    for (const bool long_context : {false, true}) {
+      if (long_context && context <= kShortKeys) continue;
+      const int64_t longest = pages ? std::min(max_rows_, long_context ? context : kShortKeys) : max_rows_;
+      for (int64_t rows = 1; rows <= max_rows_; rows = bucket(rows + 1)) {
+        if (rows <= longest) forms.push_back({rows, Layout::kOneSequence, long_context, output});
+        if (rows > 1 && rows <= bucket(places)) forms.push_back({rows, Layout::kTokenEach, long_context, output});
+        if (places > 1 && rows >= kFewestPackedRows && rows <= kMostPackedRows && cache_.shape().states.empty())
+          forms.push_back({rows, Layout::kPacked, long_context, output});
+      }
+    }
+  }
+  return forms;
 }
 
 Array Stepper::field(const Form& form, int which, int64_t count) const {
@@ -105,9 +112,12 @@ Array Stepper::field(const Form& form, int which, int64_t count) const {
 }
 
 nn::Batch Stepper::batch_of(const Form& form) const {
-  const int64_t sequences = form.one_sequence ? 1 : form.rows;
+  const int64_t sequences = sequences_in(form);
   const auto by_row = [&](Field which) { return field(form, which, form.rows); };
-  const auto tables = [&](const Mirrored<int32_t>& all) { return slice(all.state.array(), 0, 0, sequences); };
+  const auto tables = [&](const Mirrored<int32_t>& all) {
+    return form.layout == Layout::kPacked ? take(all.state.array(), by_row(kRun))
+                                          : slice(all.state.array(), 0, 0, sequences);
+  };
   return {.tokens = by_row(kToken),
           .positions = by_row(kPosition),
           .cache_slots = by_row(kCacheSlot),
@@ -118,7 +128,7 @@ nn::Batch Stepper::batch_of(const Form& form) const {
 }
 
 Array Stepper::trace(const Form& form, nn::Batch& batch) const {
-  const int64_t sequences = form.one_sequence ? 1 : form.rows;
+  const int64_t sequences = sequences_in(form);
   const auto field = [&](Field which, int64_t count) { return this->field(form, which, count); };
   const Array places = field(kPlace, sequences);
   if (form.output == Output::kLogits || form.output == Output::kLayers) return model_->logits(batch, cache_);
@@ -127,29 +137,26 @@ Array Stepper::trace(const Form& form, nn::Batch& batch) const {
 
   const Array settings = slice(settings_.state.array(), 0, 0, sequences);
   if (form.output == Output::kEachToken) {
-    return array::sample(each_.array(), model_->logits(batch, cache_),
-                         broadcast_to(slice(settings, 1, 0, 4), {form.rows, 4}), field(kSeed, form.rows),
-                         arange(form.rows));
+    return array::sample(each_.array(), model_->logits(batch, cache_), broadcast_to(settings, {form.rows, 4}),
+                         field(kSeed, form.rows), arange(form.rows));
   }
-  if (sequences == form.rows) {
-    batch.tokens = where(equal(batch.tokens, Run::kLatestToken), take(latest_.array(), places), batch.tokens);
-  } else {
-    batch.output_rows = field(kOutputRow, 1);
-  }
-  Array logits = model_->logits(batch, cache_);
-  const auto draw = [&] {
-    return array::sample(latest_.array(), logits, slice(settings, 1, 0, 4), field(kSeed, sequences), places);
+  const auto or_latest = [&](const Array& row_places) {
+    return where(equal(batch.tokens, Run::kLatestToken), take(latest_.array(), row_places), batch.tokens);
   };
-  if (form.output == Output::kToken) return draw();
-
-  const Array penalty = slice(settings, 1, 4, 5);
-  logits = where(take(seen_->array(), places), where(less(logits, 0), logits * penalty, logits / penalty), logits);
-  const Array marks = places * model_->vocabulary() + take(draw(), places);
-  return array::put(reshape(seen_->array(), {-1}), marks, full({sequences}, 1, DType::kInt32));
+  if (form.layout == Layout::kTokenEach || form.rows == 1) {
+    batch.tokens = or_latest(places);
+  } else {
+    batch.output_rows = field(kOutputRow, sequences);
+    if (form.layout == Layout::kPacked) batch.tokens = or_latest(take(places, field(kRun, form.rows)));
+  }
+  const Array logits = model_->logits(batch, cache_);
+  if (form.output == Output::kHeldLogits) return array::put(steerer_->logits(), arange(sequences), logits);
+  return array::sample(latest_.array(), logits, settings, field(kSeed, sequences), places);
 }
 
 array::Program& Stepper::program(const Form& form) {
   if (const auto found = programs_.find(form); found != programs_.end()) return found->second;
+  if (form.output == Output::kHeldLogits) (void)steerer();
   nn::Batch batch = batch_of(form);
   std::vector outputs{trace(form, batch)};
   if (form.output == Output::kLayers) {
@@ -161,11 +168,16 @@ array::Program& Stepper::program(const Form& form) {
   return programs_.try_emplace(form, outputs).first->second;
 }
 
+void Stepper::clear_fields(const Form& form) {
+  field_values_.assign(kFields * form.rows, 0);
+  for (const Field which : {kCacheSlot, kWindowSlot, kTargetSlot, kPlace})
+    std::fill_n(field_values_.begin() + which * form.rows, form.rows, -1);
+}
+
 array::Program& Stepper::feed(std::span<const Run> runs, Output output, std::span<const int32_t> next) {
   const Form form = form_of(runs, output);
-  field_values_.assign(kFields * form.rows, 0);
+  clear_fields(form);
   const auto field = [&](Field which) { return std::span(field_values_).subspan(which * form.rows, form.rows); };
-  for (const Field which : {kCacheSlot, kWindowSlot, kTargetSlot, kPlace}) std::ranges::fill(field(which), -1);
   std::ranges::copy(next, field(kNextToken).begin());
 
   int64_t row = 0;
@@ -179,20 +191,20 @@ array::Program& Stepper::feed(std::span<const Run> runs, Output output, std::spa
     std::ranges::copy(run.target_slots, field(kTargetSlot).begin() + row);
     for (const int32_t token : run.tokens) {
       field(kToken)[row] = token;
+      field(kRun)[row] = i;
       field(kPosition)[row] = position;
       field(kCacheSlot)[row] = slot_in(run.pages);
       field(kWindowSlot)[row++] = slot_in(run.window_pages);
       ++position;
     }
     // Rows that pad a sequence repeat its last position, since attention wants positions in order.
-    if (form.one_sequence) std::ranges::fill(field(kPosition).subspan(row), position - 1);
+    if (form.layout == Layout::kOneSequence) std::ranges::fill(field(kPosition).subspan(row), position - 1);
     const int64_t table = i * page_tables_.state.array().shape(1);
     page_tables_.update(table, run.pages);
     window_tables_.update(table, run.window_pages);
     if (run.sampling == nullptr) continue;
     const Sampling& how = *run.sampling;
-    const float top_k = how.top_k < model_->vocabulary() ? static_cast<float>(how.top_k) : 0;
-    settings_.update(i * kSettings, std::array{how.temperature, top_k, how.top_p, how.min_p, how.repeat_penalty});
+    settings_.update(i * kSamplerSettings, sampler_settings(how, model_->vocabulary()));
     field(kOutputRow)[i] = row - 1;
     const int64_t draws = output == Output::kEachToken ? row : 1;
     for (int64_t draw = 0; draw < draws; ++draw)
@@ -210,6 +222,16 @@ gpu::ReadbackPtr Stepper::sample(std::span<const Run> runs) {
   return gpu::start_read(latest_.buffer(), latest_.array().size() * 4);
 }
 
+void Stepper::hold_logits(std::span<const Run> runs) {
+  feed(runs, Output::kHeldLogits).run();
+  gpu::flush();
+}
+
+Steerer& Stepper::steerer() {
+  if (!steerer_) steerer_.emplace(latest_, bucket(latest_.array().size()), model_->vocabulary());
+  return *steerer_;
+}
+
 std::vector<int32_t> Stepper::sample_each(const Run& run) {
   feed({&run, 1}, Output::kEachToken).run();
   std::vector<int32_t> tokens(run.tokens.size());
@@ -217,11 +239,23 @@ std::vector<int32_t> Stepper::sample_each(const Run& run) {
   return tokens;
 }
 
-void Stepper::expect_decoding(const Run& run) {
+void Stepper::expect_decoding(const Run& run, bool steered) {
   Run last = run;
   last.position += std::ssize(run.tokens);
   last.tokens = run.tokens.last(1);
-  program(form_of({&last, 1}, Output::kToken));
+  program(form_of({&last, 1}, steered ? Output::kHeldLogits : Output::kToken));
+}
+
+bool Stepper::compile_ahead() {
+  const std::vector<Form> forms = likely_forms();
+  if (compiled_ahead_ == forms.size()) return false;
+  const Form& form = forms[compiled_ahead_++];
+  clear_fields(form);  // Every row only pads.
+  fields_.write<int32_t>(0, field_values_);
+  program(form).run();
+  if (form.output == Output::kHeldLogits) (void)steerer().draw(std::vector<Draw>(sequences_in(form)));
+  gpu::wait();
+  return true;
 }
 
 void Stepper::append(array::Program& program, int64_t count, std::vector<float>& results) {
@@ -247,13 +281,6 @@ void Stepper::append_layer_outputs(const Run& run, std::vector<std::vector<float
     const int64_t count = std::ssize(run.tokens) * program.output(i).shape(1);
     layers[i].insert(layers[i].end(), values.begin(), values.begin() + count);
   }
-}
-
-void Stepper::mark_seen(int64_t place, std::span<const int32_t> tokens) {
-  if (!seen_) seen_.emplace(Shape{latest_.array().size(), model_->vocabulary()}, DType::kInt32);
-  std::vector<int32_t> marks(model_->vocabulary());
-  for (const int32_t token : tokens) marks[token] = 1;
-  seen_->write<int32_t>(place * model_->vocabulary(), marks);
 }
 
 void Stepper::tune(std::span<const Run> runs, size_t candidates, const TimingCallback& on_timing) {

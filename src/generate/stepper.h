@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "generate/steerer.h"
 #include "models/language_model.h"
 #include "nn/kv_cache.h"
 
@@ -27,23 +28,32 @@ struct Run {
 
 class Stepper {
  public:
-  Stepper(std::shared_ptr<models::LanguageModel> model, int64_t context, int64_t max_sequences);
+  /// The most tokens in a step that packs runs of several lengths. Each of its rows walks the cache alone, which pays
+  /// only for short prompts.
+  static constexpr int64_t kMostPackedRows = 512;
 
-  /// Queues one run of any length, or several of one token each. The readback holds each place's latest token.
+  /// `shared_slots` of recurrent states follow those of the places.
+  Stepper(std::shared_ptr<models::LanguageModel> model, int64_t context, int64_t max_sequences,
+          int64_t shared_slots = 0);
+
+  /// Queues one run of any length, or several of one token each. If the model has no recurrent states, the several may
+  /// have any lengths. The readback holds each place's latest token.
   [[nodiscard]] gpu::ReadbackPtr sample(std::span<const Run> runs);
+  /// Submits the same step, but leaves each run's logits for steerer() to draw from.
+  void hold_logits(std::span<const Run> runs);
+  [[nodiscard]] Steerer& steerer();
   /// The token drawn after each of a run's tokens, as sample() would draw them one by one. Waits for them.
   [[nodiscard]] std::vector<int32_t> sample_each(const Run& run);
-  /// Starts compiling what sample() will need for one token of this run's sequence.
-  void expect_decoding(const Run& run);
+  /// Starts compiling what sample() or hold_logits() will need for one token of this run's sequence.
+  void expect_decoding(const Run& run, bool steered);
+  /// Compiles one more of the programs that those two may need. False once there are none left.
+  bool compile_ahead();
   /// Appends the logits after each token.
   void append_logits(const Run& run, std::vector<float>& logits);
   /// Appends the log probability of the next token, after each token.
   void append_log_probabilities(const Run& run, std::span<const int32_t> next, std::vector<float>& results);
   /// Appends each layer's output for each token, to a list of the layer's own.
   void append_layer_outputs(const Run& run, std::vector<std::vector<float>>& layers);
-
-  /// Starts a sequence's record of which tokens it holds, for the repeat penalty.
-  void mark_seen(int64_t place, std::span<const int32_t> tokens);
 
   /// Times the tilings of the step that sample() would run, and keeps the fastest. It spoils the sequences' state.
   void tune(std::span<const Run> runs, size_t candidates, const TimingCallback& on_timing);
@@ -57,25 +67,23 @@ class Stepper {
   [[nodiscard]] int64_t latest_dispatches() const { return latest_dispatches_; }
 
  private:
-  enum class Output : uint8_t { kToken, kPenalizedToken, kEachToken, kLogits, kLogProbabilities, kLayers };
+  enum class Output : uint8_t { kToken, kHeldLogits, kEachToken, kLogits, kLogProbabilities, kLayers };
+
+  enum class Layout : uint8_t { kOneSequence, kTokenEach, kPacked };
 
   /// What tells one program from another.
   struct Form {
     int64_t rows;
-    bool one_sequence, long_context;
+    Layout layout;
+    bool long_context;
     Output output;
     auto operator<=>(const Form&) const = default;
   };
 
-  /// State that seldom changes, and is written only when it does.
-  template <Element T>
-  struct Mirrored {
-    array::State state;
-    std::vector<T> known = std::vector<T>(state.array().size());
-    void update(int64_t first, std::span<const T> values);
-  };
-
   [[nodiscard]] static Form form_of(std::span<const Run> runs, Output output);
+  [[nodiscard]] int64_t sequences_in(const Form& form) const;
+  [[nodiscard]] std::vector<Form> likely_forms() const;
+  void clear_fields(const Form& form);
   array::Program& program(const Form& form);
   [[nodiscard]] Array field(const Form& form, int which, int64_t count) const;
   [[nodiscard]] nn::Batch batch_of(const Form& form) const;
@@ -92,7 +100,8 @@ class Stepper {
   array::State each_;    // The tokens of sample_each().
   Mirrored<int32_t> page_tables_, window_tables_;
   Mirrored<float> settings_;
-  std::optional<array::State> seen_;  // [place, token]
+  std::optional<Steerer> steerer_;
+  size_t compiled_ahead_ = 0;
   std::map<Form, array::Program> programs_;
   size_t layers_ = 0;  // Outputs of a program of kLayers.
   std::vector<int32_t> field_values_;

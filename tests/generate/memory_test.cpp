@@ -144,6 +144,41 @@ TEST_P(Memory, KeepsSequencesApart) {
   for (size_t i = 0; i < replies.size(); ++i) expect_greedy(judge_, prompts[i], replies[i]);
 }
 
+TEST_P(Memory, SharesSnapshotsBetweenSequences) {
+  Scheduler scheduler(model_, {.max_sequences = 5, .interleave = true, .shared_tokens = 1024});
+  const Tokens common = random_tokens(192, random_);
+  std::vector<Tokens> prompts, replies(14);
+  for (size_t i = 0; i < replies.size(); ++i) {
+    prompts.push_back(i % 3 == 2 ? prompts[i - 1]
+                                 : common + random_tokens(random_.one_of<int64_t>({1, 8, 100}), random_));
+    submit(scheduler, prompts[i], random_.between(1, 12), replies[i]);
+  }
+  scheduler.run();
+  EXPECT_LT(scheduler.tokens_computed(), 2 * 192 + 14 * (100 + 14)) << "the common part is computed at most twice";
+  for (size_t i = 0; i < replies.size(); ++i) expect_greedy(judge_, prompts[i], replies[i]);
+}
+
+TEST_P(Memory, SurvivesEditsAndAFullCache) {
+  Scheduler scheduler(
+      model_, {.context = 400, .max_sequences = 3, .interleave = true, .shared_tokens = 64, .cache_tokens = 448});
+  std::vector<Tokens> texts{random_tokens(120, random_)};
+  for (int round = 0; round < 5; ++round) {
+    std::vector<Tokens> prompts, replies(4);
+    for (Tokens& reply : replies) {
+      Tokens prompt = texts[random_.between(0, std::ssize(texts) - 1)];
+      prompt.resize(std::min<int64_t>(std::ssize(prompt), random_.one_of<int64_t>({64, 100, 128, 250})));
+      prompts.push_back(prompt + random_tokens(random_.one_of<int64_t>({0, 7, 60}), random_));
+      submit(scheduler, prompts.back(), random_.one_of<int64_t>({3, 70}), reply);
+    }
+    scheduler.run();
+    EXPECT_LE(scheduler.load().cache_tokens, 448);
+    for (size_t i = 0; i < replies.size(); ++i) {
+      expect_greedy(judge_, prompts[i], replies[i]);
+      texts.push_back(prompts[i] + replies[i]);
+    }
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, Memory, ::testing::Values(Kinds{true, false}, Kinds{false, true}, Kinds{true, true}));
 
 TEST(States, SpeculationKeepsNoWrongGuess) {

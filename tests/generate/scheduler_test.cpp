@@ -4,6 +4,8 @@
 #include <gmock/gmock.h>
 #include <weft/error.h>
 
+#include <cmath>
+
 #include "formats/checkpoint.h"
 #include "support/random_values.h"
 
@@ -153,6 +155,131 @@ TEST(Scheduler, RepeatsAReplyForItsSeed) {
   };
   EXPECT_EQ(reply(1), reply(1));
   EXPECT_NE(reply(1), reply(2));
+}
+
+constexpr SchedulerOptions kServing{.context = 400, .max_sequences = 4, .interleave = true, .shared_tokens = 512};
+
+TEST(Scheduler, RepliesGoOnWhilePromptsAreRead) {
+  Scheduler scheduler(model(), kServing);
+  const std::vector<int64_t> lengths{5, 9, 380, 30, 1, 17};
+  std::vector<Reply> replies(lengths.size());
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    submit(scheduler, {random_prompt(lengths[i]), 12, {.repeat_penalty = i == 3 ? 3.0F : 1.0F}}, replies[i]);
+  }
+  while (replies[2].tokens.empty()) scheduler.step();
+  EXPECT_GT(replies[0].tokens.size(), 1);
+  scheduler.run();
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    EXPECT_EQ(replies[i].tokens.size(), 12);
+    expect_greedy(random_prompt(lengths[i]), replies[i].tokens, i == 3 ? 3 : 1);
+  }
+}
+
+TEST(Scheduler, SharesAPrefixWithSequencesThatStillRun) {
+  Scheduler scheduler(model(), kServing);
+  std::vector<Tokens> prompts(4, random_prompt(140));
+  prompts[2][130] = (prompts[2][130] + 1) % kVocabulary;
+  prompts[3][70] = (prompts[3][70] + 1) % kVocabulary;
+  std::vector<Reply> replies(4);
+  std::vector<int64_t> cached;
+  for (size_t i = 0; i < 4; ++i) {
+    submit(scheduler, {.prompt = prompts[i], .max_tokens = 8, .on_start = [&](int64_t n) { cached.push_back(n); }},
+           replies[i]);
+  }
+  scheduler.run();
+  EXPECT_THAT(cached, ::testing::ElementsAre(0, 128, 128, 64));
+  for (size_t i = 0; i < 4; ++i) expect_greedy(prompts[i], replies[i].tokens);
+}
+
+TEST(Scheduler, SendsRequestsBackToWaitWhenTheCacheIsFull) {
+  Scheduler scheduler(
+      model(), {.context = 200, .max_sequences = 4, .interleave = true, .shared_tokens = 64, .cache_tokens = 320});
+  std::vector<Reply> replies(3);
+  for (int64_t i = 0; i < 3; ++i)
+    submit(scheduler, {random_prompt(50 + i), 90, {.repeat_penalty = i == 0 ? 1.0F : 3.0F}}, replies[i]);
+  while (scheduler.step()) ASSERT_LE(scheduler.load().cache_tokens, 320);
+  EXPECT_GT(scheduler.load().preemptions, 0);
+  for (int64_t i = 0; i < 3; ++i) {
+    EXPECT_EQ(replies[i].tokens.size(), 90);
+    expect_greedy(random_prompt(50 + i), replies[i].tokens, i == 0 ? 1 : 3);
+  }
+}
+
+TEST(Scheduler, SteersAndScoresEachSequenceByItself) {
+  const Tokens prompt = random_prompt(9);
+  // Each token's parity must differ from that of the one before, so a mask that comes late shows.
+  const auto allows = [](const Tokens& reply, int32_t token) {
+    return reply.empty() || (reply.back() + token) % 2 == 1;
+  };
+  std::vector<Reply> replies(4);
+  std::vector<Request> requests(4, {prompt, 20});
+  requests[1].sampling = {.presence_penalty = 1.5F, .frequency_penalty = -0.5F};
+  requests[1].logit_bias = {{7, 3}, {kVocabulary - 1, 2}};
+  requests[2].mask = [&](std::span<uint32_t> mask) {
+    for (int32_t token = 0; token < kVocabulary; ++token)
+      mask[token / 32] |= uint32_t{allows(replies[2].tokens, token)} << token % 32;
+    return true;
+  };
+  requests[3].mask = [&](std::span<uint32_t> mask) {
+    std::ranges::fill(mask, UINT32_MAX);
+    return replies[3].tokens.size() < 2;
+  };
+  std::vector<std::vector<Scores>> scores(4);
+  Scheduler scheduler(model(), kServing), judge(model());
+  for (size_t i = 0; i < 4; ++i) {
+    requests[i].top_scores = 3;
+    requests[i].on_scores = [&, i](const Scores& next) { scores[i].push_back(next); };
+    submit(scheduler, requests[i], replies[i]);
+  }
+  scheduler.run();
+  EXPECT_EQ(replies[3].reason, FinishReason::kCancelled);
+  for (size_t i = 0; i < 4; ++i) {
+    ASSERT_EQ(replies[i].tokens.size(), i == 3 ? 2 : 20);
+    Tokens text = prompt, reply;
+    text.insert(text.end(), replies[i].tokens.begin(), replies[i].tokens.end());
+    text.resize(32);
+    std::vector<float> logits = judge.logits(text);
+    for (const int32_t token : replies[i].tokens) {
+      const auto row = std::span(logits).subspan((prompt.size() + reply.size() - 1) * kVocabulary, kVocabulary);
+      const Scores& scored = scores[i][reply.size()];
+      double total = 0;
+      for (const float logit : row) total += std::exp(logit);
+      std::vector<float> sorted(row.begin(), row.end());
+      std::ranges::sort(sorted, std::greater());
+      EXPECT_NEAR(scored.chosen, row[token] - std::log(total), 0.05);
+      ASSERT_EQ(scored.top.size(), 3);
+      for (size_t rank = 0; rank < 3; ++rank) {
+        EXPECT_NEAR(scored.top[rank].second, sorted[rank] - std::log(total), 0.05);
+        EXPECT_NEAR(row[scored.top[rank].first], sorted[rank], 0.05);
+      }
+      for (const auto& [id, bias] : requests[i].logit_bias) row[id] += bias;
+      for (int32_t id = 0; id < kVocabulary; ++id) {
+        const float count = std::ranges::count(reply, id);
+        row[id] -= std::min(count, 1.0F) * requests[i].sampling.presence_penalty +
+                   count * requests[i].sampling.frequency_penalty;
+        if (i == 2 && !allows(reply, id)) row[id] = -1e9F;
+      }
+      ASSERT_GT(row[token], std::ranges::max(row) - 0.05F) << "request " << i << " at " << reply.size();
+      reply.push_back(token);
+    }
+  }
+}
+
+TEST(Scheduler, ScoringLeavesTheDrawsAsTheyWere) {
+  Scheduler scheduler(model());
+  Request request{{3}, 20, {.temperature = 2, .top_k = 30, .seed = 9}};
+  const Tokens plain = complete(scheduler, request).tokens;
+  request.on_scores = [](const Scores&) {};
+  EXPECT_EQ(complete(scheduler, request).tokens, plain);
+}
+
+TEST(Scheduler, DropsACancelledRequestThatStillWaits) {
+  Scheduler scheduler(model());
+  Reply first, second;
+  submit(scheduler, {{3}, 20}, first);
+  submit(scheduler, {.prompt = {4}, .cancelled = [] { return true; }}, second);
+  scheduler.step();
+  EXPECT_EQ(second.reason, FinishReason::kCancelled);
 }
 
 /// The reply, which must take clearly fewer steps than it has tokens.
