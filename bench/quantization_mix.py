@@ -1,11 +1,12 @@
 """The type that llama-quantize gives each tensor of a file."""
 
+import functools
 import math
 
 from gguf import GGML_QUANT_SIZES, LlamaFileType
 from gguf import GGMLQuantizationType as Type
 
-from bench.shapes import Shape, Tensor
+from bench.shapes import Shape, Tensor, tensors
 
 MIXES = {
     "f16": (Type.F16, LlamaFileType.MOSTLY_F16),
@@ -20,12 +21,15 @@ MIXES = {
 SMALL_BLOCK_TYPES = {Type.Q4_K: Type.Q5_0, Type.Q5_K: Type.Q5_1, Type.Q6_K: Type.Q8_0}
 
 
-def _is_sensitive(tensor: Tensor, layers: int) -> bool:
-    """Value and down projections of the outer eighths of the layers, and of every third layer between."""
-    if tensor.layer is None or tensor.role not in ("attn_v", "attn_qkv", "ffn_down", "ffn_down_exps", "ffn_down_shexp"):
-        return False
-    first_inner, first_outer = layers // 8, 7 * layers // 8
-    return tensor.layer not in range(first_inner, first_outer) or (tensor.layer - first_inner) % 3 == 2
+@functools.cache
+def _sensitive(shape: Shape) -> set[Tensor]:
+    """Of each kind of value and down projection, the outer eighths, and every third between."""
+    found: set[Tensor] = set()
+    for roles in (("attn_v", "attn_qkv"), ("ffn_down",), ("ffn_down_exps",), ("ffn_down_shexp",)):
+        alike = [tensor for tensor in tensors(shape) if tensor.role in roles and tensor.suffix == "weight"]
+        inner = range(len(alike) // 8, 7 * len(alike) // 8)
+        found |= {tensor for index, tensor in enumerate(alike) if index not in inner or inner.index(index) % 3 == 2}
+    return found
 
 
 def tensor_type(tensor: Tensor, shape: Shape, mix: str) -> Type:
@@ -37,7 +41,7 @@ def tensor_type(tensor: Tensor, shape: Shape, mix: str) -> Type:
     makes_logits = tensor.role in (("token_embd", "per_layer_token_embd") if shape.tied else ("output",))
     if chosen not in (Type.F16, Type.Q8_0) and makes_logits:
         chosen = Type.Q6_K
-    if mix.endswith("_m") and _is_sensitive(tensor, shape.layers):
+    if mix.endswith("_m") and tensor in _sensitive(shape):
         chosen = Type.Q6_K
     block_weights, _ = GGML_QUANT_SIZES[chosen]
     return chosen if tensor.dimensions[-1] % block_weights == 0 else SMALL_BLOCK_TYPES[chosen]

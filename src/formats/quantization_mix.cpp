@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 #include "base/encoding.h"
 #include "base/fail.h"
@@ -32,6 +33,10 @@ bool is_sensitive(int64_t layer, int64_t layers) {
   return layer < layers / 8 || layer >= 7 * layers / 8 || (layer - layers / 8) % 3 == 2;
 }
 
+bool makes_values(std::string_view tensor) {
+  return tensor.ends_with(".attn_v.weight") || tensor.ends_with(".attn_qkv.weight");
+}
+
 /// Routers, convolutions and small tables.
 bool stays_exact(std::string_view tensor) {
   constexpr std::string_view kRoles[] = {"position_embd", "token_types", ".ffn_gate_inp", ".ssm_conv1d",
@@ -45,11 +50,14 @@ std::string_view wanted_format(const QuantizationMix& mix, const std::string& te
       makes_logits || (tensor == "per_layer_token_embd.weight" && !model.tensors.contains("output.weight"));
   if (like_embedding && weight_format(mix.format).quantized() && mix.format != "q8_0") return "q6_k";
 
-  const bool values = tensor.ends_with(".attn_v.weight") || tensor.ends_with(".attn_qkv.weight");
+  const bool values = makes_values(tensor);
   if (!values && tensor.find(".ffn_down") == std::string::npos) return mix.format;
-  int64_t layers = 0;
-  for (const auto& [name, other] : model.tensors) layers = std::max(layers, layer_of(name) + 1);
-  const int64_t layer = layer_of(tensor);
+  // Layers that make no values are not counted among those that do.
+  std::set<int64_t> counted;
+  for (const auto& [name, other] : model.tensors) {
+    if (values ? makes_values(name) : layer_of(name) >= 0) counted.insert(layer_of(name));
+  }
+  const int64_t layers = std::ssize(counted), layer = std::distance(counted.begin(), counted.find(layer_of(tensor)));
   if ((mix.file_type == kQ4KMedium || mix.file_type == kQ5KMedium) && is_sensitive(layer, layers)) return "q6_k";
   if (mix.file_type == kQ4KSmall && layer < (values ? 4 : layers / 8)) return "q5_k";
   return mix.format;
@@ -60,7 +68,7 @@ std::string_view wanted_format(const QuantizationMix& mix, const std::string& te
 const WeightFormat& QuantizationMix::format_of(const std::string& tensor, const Checkpoint& model) const {
   const StoredTensor& stored = model.tensors.at(tensor);
   if (stored.shape.size() == 1 || stays_exact(tensor)) return weight_format("f32");
-  if (tensor == "per_layer_model_proj.weight") return *stored.format;
+  if (tensor == "per_layer_model_proj.weight" && weight_format(format).quantized()) return *stored.format;
   if (stored.shape.empty() || !tensor.ends_with(".weight")) return *stored.format;
   const WeightFormat* fitting =
       format_for_rows(weight_format(wanted_format(*this, tensor, model)), stored.row_major_shape().back());

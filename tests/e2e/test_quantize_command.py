@@ -21,6 +21,15 @@ def _tensors(path):
     return {tensor.name: tensor for tensor in gguf.GGUFReader(path).tensors}
 
 
+def _contents(path):
+    """Experts' gate and up may be one tensor or two."""
+    contents = {name: tensor.data for name, tensor in _tensors(path).items()}
+    for name in [name for name in contents if "gate_up" in name]:
+        halves = np.split(contents.pop(name), 2, 1)
+        contents[name.replace("gate_up", "gate")], contents[name.replace("gate_up", "up")] = halves
+    return contents
+
+
 def _loss(tensors, originals):
     errors = (
         gguf.dequantize(tensor.data, tensor.tensor_type) - originals[name].data for name, tensor in tensors.items()
@@ -55,10 +64,10 @@ def test_tensors_are_as_good_as_llama_quantize_makes_them(weft, tiny, tmp_path, 
 def test_folder_becomes_the_same_model_in_both_engines(weft, tiny, tmp_path, family):
     model, file, text = tiny(family), tmp_path / "own.gguf", tmp_path / "text.txt"
     weft.call("quantize", model.safetensors, "F16", file)
-    own, expected = _tensors(file), _tensors(model.gguf)
+    own, expected = _contents(file), _contents(model.gguf)
     assert own.keys() == expected.keys()
-    for name, tensor in own.items():
-        np.testing.assert_allclose(tensor.data, expected[name].data, rtol=1e-6)
+    for name, data in own.items():
+        np.testing.assert_allclose(data, expected[name], rtol=1e-6)
     text.write_text(english_text()[:10_000])
     assert weft.tokenize(file, text.read_text()) == model.tokenizer.encode(text.read_text())
     Reference(model.model, model.ids(60)).check(weft.logits(file, model.ids(60)))
