@@ -7,7 +7,9 @@
 #include "console.h"
 #include "download_bar.h"
 #include "formats/checkpoint.h"
+#include "formats/translation_files.h"
 #include "text/codec.h"
+#include "text/translation/vocabulary.h"
 
 namespace weft::cli {
 namespace {
@@ -27,6 +29,8 @@ struct Totals {
 // A model without a readable tokenizer still runs on ids, so that is reported and not thrown.
 Json describe_tokenizer(const formats::Checkpoint& checkpoint) {
   try {
+    if (formats::is_encoder_decoder(checkpoint.config.value("model_type", "")))
+      return {{"special_tokens", text::Vocabulary(checkpoint).specials()}};
     const text::Codec codec = text::load_codec(checkpoint);
     return {{"bos", codec.bos ? Json(*codec.bos) : Json()},
             {"stop_tokens", codec.stop_tokens},
