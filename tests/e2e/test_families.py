@@ -10,6 +10,7 @@ from support import llama_cpp
 from support.corpus import english_text
 from support.reference import Reference, check_greedy
 from support.tiny_models import FAMILIES, random_model, randomize
+from weft import load
 
 FILES = ["safetensors", "gguf"]
 # These share most of their code with the others, so a software adapter gives each only one run from each kind of file.
@@ -68,12 +69,23 @@ def test_greedy_tokens(weft, tiny, family, file):
     check_greedy(model.model, reply["prompt_ids"], reply["token_ids"])
 
 
+@pytest.mark.parametrize(
+    "family", [pytest.param(name, marks=[] if name == "qwen3.5-moe" else pytest.mark.long) for name in FAMILIES]
+)
+def test_a_batch_gives_each_its_own_reply(tiny, family):
+    model, words = tiny(family), english_text().split()
+    prompts = [" ".join(words[count : 2 * count]) for count in (2, 9, 30)]
+    for reply in load(model.gguf).generate_batch(prompts, raw=True, temperature=0, max_tokens=8):
+        check_greedy(model.model, reply.prompt_ids, reply.token_ids)
+
+
 @pytest.mark.long
 @pytest.mark.llama_cpp
 @pytest.mark.parametrize("family", FAMILIES)
 def test_llama_cpp_reads_the_test_files_as_the_same_model(tiny, tmp_path, family):
     """It rounds more than weft does, but a misplaced tensor or setting errs by a good part of the logits' spread."""
-    model, prompt = tiny(family), " ".join(english_text().split()[:60])
+    words = 10 if family == "mistral" else 60  # It ignores Mistral's window.
+    model, prompt = tiny(family), " ".join(english_text().split()[:words])
     ids, logits = llama_cpp.last_logits(model.gguf, prompt, tmp_path)
     assert ids == model.tokenizer.encode(prompt)
     expected = Reference(model.model, ids).logits[-1]

@@ -23,7 +23,7 @@ def quantize(source, target, mix):
 
 def last_logits(model, prompt, folder):
     """The prompt's ids, and the logits after them. On the CPU."""
-    options = ["--save-logits", "--logits-output-dir", folder, "--device", "none", "-c", 512, "-t", 1]
+    options = ["--save-logits", "--logits-output-dir", folder, "--device", "none", "-c", 256, "-t", 1]
     _call("llama-debug", "-m", model, "-p", prompt, *options)
     stem = f"llamacpp-{Path(model).stem}"
     return np.fromfile(folder / f"{stem}-tokens.bin", np.int32).tolist(), np.fromfile(
