@@ -164,7 +164,6 @@ array::Program& Stepper::program(const Form& form) {
     outputs = batch.layer_outputs;
     layers_ = outputs.size();
   }
-  outputs.insert(outputs.end(), batch.writes.begin(), batch.writes.end());
   return programs_.try_emplace(form, outputs).first->second;
 }
 

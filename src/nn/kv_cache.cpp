@@ -50,25 +50,25 @@ Array KvCache::attend(size_t layer, const Array& queries, const Array& keys, con
 }
 
 std::vector<Array> KvCache::recall(size_t state, const Array& x, const Batch& batch) const {
-  const auto& [sources, targets] = batch.state_slots.value();
-  const Array& slots = states_[state].array();
-  const int64_t rows = x.shape(0), depth = slots.shape(1);
-  const auto lag = [&](const Array& states, int64_t tokens) {
-    return reshape(slice(states, 1, tokens - 1, tokens), {-1, x.shape(1)});
+  const array::StateSlots& slots = batch.state_slots.value();
+  const Array& states = states_[state].array();
+  const int64_t rows = x.shape(0), depth = states.shape(1);
+  const bool one_token_each = slots.sources.size() == rows;
+  const auto past_in = [&](const Array& table) {
+    const Array before = take(table, slots.sources);
+    std::vector<Array> past{x};
+    for (int64_t lag = 0; lag < depth; ++lag) {
+      const Array earlier = reshape(slice(before, 1, lag, lag + 1), {-1, x.shape(1)});
+      past.push_back(one_token_each ? earlier : concat({earlier, slice(past.back(), 0, 0, rows - 1)}, 0));
+    }
+    return past;
   };
-  const bool one_token_each = sources.size() == rows;
-  if (one_token_each && depth == 1) {
-    // The kernel that computes x then writes it to its slot alone.
-    const Array written = array::put(slots, targets, expand_dims(x, 1));
-    return {lag(take(written, targets), 1), lag(take(written, sources), 1)};
-  }
-  const Array before = take(slots, sources);
-  std::vector<Array> past{x};
-  for (int64_t tokens = 1; tokens <= depth; ++tokens) {
-    const Array earlier = lag(before, tokens);
-    past.push_back(one_token_each ? earlier : concat({earlier, slice(past.back(), 0, 0, rows - 1)}, 0));
-  }
-  batch.writes.push_back(array::put(slots, targets, stack({past.begin(), past.end() - 1}, 1)));
+  std::vector<Array> past = past_in(states);
+  const Array written = array::put(states, slots.targets, stack({past.begin(), past.end() - 1}, 1));
+  // The write leaves the sources as they were. Reading them after it makes it run, and before x is given up.
+  past = past_in(written);
+  // The kernel that computes x then writes it to its slot alone.
+  if (one_token_each && depth == 1) past[0] = reshape(take(written, slots.targets), x.shape());
   return past;
 }
 

@@ -26,7 +26,6 @@ struct Batch {
   std::optional<Paging> windowed;  ///< For the layers that hold only a window.
   std::optional<array::StateSlots> state_slots;
 
-  mutable std::vector<Array> writes;         ///< To states, which must run though no logit needs them.
   mutable std::vector<Array> layer_outputs;  ///< What end_layer() was given.
 
   /// The rows of x whose logits are wanted.
