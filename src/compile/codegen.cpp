@@ -14,6 +14,7 @@ namespace {
 using namespace graph;
 
 constexpr size_t kMostSegments = 4;
+constexpr size_t kMostLoadSlots = 8;
 
 /// Whether two matmuls divide the rows of their x among workgroups in the same way.
 bool same_groups(const Node* a, const Node* b) {
@@ -36,7 +37,6 @@ bool suit_one_tiling(const Node* a, const Node* b) {
   const Packing &first = a->as<Matmul>().packing, &second = b->as<Matmul>().packing;
   return plain(a) && plain(b) && a->shape[0] == b->shape[0] &&
          (first.columns == second.columns || std::max(first.columns, second.columns) <= kShortDepth) &&
-         first.format->quantized() == second.format->quantized() &&
          kernels::has_integer_codes(*first.format) == kernels::has_integer_codes(*second.format);
 }
 
@@ -111,7 +111,7 @@ class Attempt {
 
   static bool can_join(const std::vector<Segment>& group, const Segment& segment) {
     const Segment& first = group[0];
-    if (group.size() == kMostSegments || first.matmuls.size() != segment.matmuls.size()) return false;
+    if (group.size() >= kMostSegments || first.matmuls.size() != segment.matmuls.size()) return false;
     if (!segment.matmuls.empty())
       return std::ranges::all_of(group,
                                  [&](const Segment& other) { return same_x(other.matmuls[0], segment.matmuls[0]); });
@@ -127,7 +127,7 @@ class Attempt {
       return suit_one_tiling(one.matmuls[0], segment.matmuls[0]) &&
              (fusion_.stored(x) || fusion_.heavy_within(x).empty());
     };
-    return group.size() < kMostSegments && suits(segment) && std::ranges::all_of(group, suits);
+    return group.size() < kMostLoadSlots && suits(segment) && std::ranges::all_of(group, suits);
   }
 
   /// Whether a matvec misses its siblings' kernel only because its store slot waits for more. It then does better to
