@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "api/rwkv_export.h"
 #include "base/encoding.h"
 #include "formats/expert_stacks.h"
 #include "formats/file_checks.h"
@@ -11,6 +12,7 @@
 #include "formats/gguf_architectures.h"
 #include "formats/gguf_writer.h"
 #include "formats/json_text.h"
+#include "formats/rwkv.h"
 #include "formats/sentence_settings.h"
 #include "models/architectures.h"
 #include "models/value_heads.h"
@@ -273,6 +275,10 @@ void export_gguf(const std::filesystem::path& source, const formats::Quantizatio
   if (model.folder.empty())
     return formats::write_gguf(formats::read_gguf(source), formats::read_stored_gguf_keys(source), mix, target);
   if (formats::is_encoder(type)) fail("weft quantises embedding models from GGUF files, not from folders");
+  if (formats::is_rwkv(model)) {
+    const Checkpoint gguf = rwkv_as_gguf(model);
+    return formats::write_gguf(gguf, formats::stored_keys(gguf.gguf_metadata), mix, target);
+  }
   state_implied_settings(model.config);
   replace_log_rates(model);
   const Conversion conversion(model);

@@ -39,8 +39,9 @@ bool makes_values(std::string_view tensor) {
 
 /// Routers, convolutions and small tables.
 bool stays_exact(std::string_view tensor) {
-  constexpr std::string_view kRoles[] = {"position_embd", "token_types", ".ffn_gate_inp", ".ssm_conv1d",
-                                         ".shortconv.conv"};
+  constexpr std::string_view kRoles[] = {"position_embd",   "token_types",      ".ffn_gate_inp",
+                                         ".ssm_conv1d",     ".shortconv.conv",  "_mix_lerp_",
+                                         ".time_mix_first", ".time_mix_decay.", ".time_mix_r_k"};
   return std::ranges::any_of(kRoles, [&](std::string_view role) { return tensor.find(role) != std::string::npos; });
 }
 
@@ -69,6 +70,8 @@ const WeightFormat& QuantizationMix::format_of(const std::string& tensor, const 
   const StoredTensor& stored = model.tensors.at(tensor);
   if (stored.shape.size() == 1 || stays_exact(tensor)) return weight_format("f32");
   if (tensor == "per_layer_model_proj.weight" && weight_format(format).quantized()) return *stored.format;
+  const bool low_rank = tensor.ends_with("1.weight") || tensor.ends_with("2.weight");
+  if (low_rank && tensor.find(".time_mix_") != std::string::npos) return *stored.format;
   if (stored.shape.empty() || !tensor.ends_with(".weight")) return *stored.format;
   const WeightFormat* fitting =
       format_for_rows(weight_format(wanted_format(*this, tensor, model)), stored.row_major_shape().back());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.h"
 #include "formats/file_checks.h"
 #include "formats/json_text.h"
 #include "formats/model_folder.h"
@@ -16,16 +17,11 @@ using Tensors = std::map<std::string, StoredTensor>;
 using Replacement = std::pair<std::string_view, std::string_view>;
 
 // Each list is applied in order, to a name with a dot at either end.
-constexpr Replacement kGgufNames[] = {{".token_embd_norm.", ".blocks.0.ln0."},
-                                      {".token_embd.", ".emb."},
-                                      {".output_norm.", ".ln_out."},
-                                      {".output.", ".head."},
-                                      {".blk.", ".blocks."},
-                                      {".attn_norm.", ".ln1."},
-                                      {".attn_norm_2.", ".ln2."},
-                                      {".time_mix_", ".att."},
-                                      {".channel_mix_", ".ffn."},
-                                      {".att.ln.", ".att.ln_x."}};
+constexpr Replacement kGgufNames[] = {{".blk.", ".blocks."},      {".token_embd_norm.", ".blocks.0.ln0."},
+                                      {".token_embd.", ".emb."},  {".output_norm.", ".ln_out."},
+                                      {".output.", ".head."},     {".attn_norm.", ".ln1."},
+                                      {".attn_norm_2.", ".ln2."}, {".time_mix_", ".att."},
+                                      {".channel_mix_", ".ffn."}, {".att.ln.", ".att.ln_x."}};
 constexpr Replacement kGguf6Names[] = {
     {".lerp_", ".time_maa_"}, {".att.w", ".att.time_maa_w"}, {".first.", ".time_faaaa."}, {".decay", ".time_decay"}};
 constexpr Replacement kGguf7Names[] = {{".lerp_", ".x_"}};
@@ -64,6 +60,9 @@ constexpr Replacement kConverted5Names[] = {{".time_first.", ".time_faaaa."}};
 constexpr Replacement kConverted6Names[] = {{".time_mix_", ".time_maa_"}};
 constexpr Replacement kAdapterNames[] = {{".lora.0.", ".lora_A."}, {".lora.1.", ".lora_B."}};
 
+/// The inputs whose mixes some files store as one tensor, in order.
+constexpr std::string_view kMixes6 = "wkvrg", kMixes7 = "rwkvag";
+
 constexpr std::string_view kModules[] = {"emb", "head",  "ln_out", "ln0",        "ln1",    "ln2",    "ln_x",
                                          "key", "value", "gate",   "receptance", "output", "lora_A", "lora_B"};
 constexpr std::string_view kDownMatrices[] = {"w1", "a1", "v1", "g1", "time_maa_w1", "time_decay_w1"};
@@ -75,14 +74,21 @@ bool among(std::span<const std::string_view> names, std::string_view name) {
 
 std::string_view last_part(std::string_view name) { return name.substr(name.rfind('.') + 1); }
 
+/// Going `back` undoes the replacements.
+std::string replaced(const std::string& bare_name, std::span<const Replacement> replacements, bool back = false) {
+  std::string name = "." + bare_name + ".";
+  for (size_t i = 0; i < replacements.size(); ++i) {
+    auto [from, to] = replacements[back ? replacements.size() - 1 - i : i];
+    if (back) std::swap(from, to);
+    if (const size_t at = name.find(from); at != std::string::npos) name.replace(at, from.size(), to);
+  }
+  return name.substr(1, name.size() - 2);
+}
+
 void rename(Tensors& tensors, std::span<const Replacement> replacements) {
   Tensors renamed;
   for (auto& [stored_name, tensor] : tensors) {
-    std::string name = "." + stored_name + ".";
-    for (const auto& [from, to] : replacements) {
-      if (const size_t at = name.find(from); at != std::string::npos) name.replace(at, from.size(), to);
-    }
-    name = name.substr(1, name.size() - 2);
+    std::string name = replaced(stored_name, replacements);
     // Modules have a weight, and plain parameters do not, whatever GGUF says.
     const std::string stem = name.ends_with(".weight") ? name.substr(0, name.rfind('.')) : name;
     name = among(kModules, last_part(stem)) ? stem + ".weight" : stem;
@@ -110,6 +116,27 @@ void split(Tensors& tensors, const std::string& stem, std::string_view letters, 
   const size_t size = whole.bytes.size() / letters.size();
   for (size_t i = 0; i < letters.size(); ++i)
     (tensors[stem + letters[i]] = whole).bytes = whole.bytes.subspan(i * size, size);
+}
+
+/// The reverse of split(), which removes the parts. `shape` is that of each.
+StoredTensor join(Tensors& tensors, const std::string& stem, std::string_view letters, std::vector<int64_t> shape) {
+  std::vector<StoredTensor> parts;
+  for (const char letter : letters) {
+    parts.push_back(find(tensors, stem + letter));
+    tensors.erase(stem + letter);
+  }
+  const int64_t rows = elements(parts[0]) / shape.back();
+  const auto read_row = [parts, rows](int64_t row, std::vector<std::byte>& out) {
+    std::vector<std::byte> scratch;
+    const StoredTensor& part = parts[row / rows];
+    convert(*part.format, part.row(row % rows, scratch), weight_format("f32"), out);
+  };
+  for (const StoredTensor& part : parts) {
+    if (part.shape != parts[0].shape || part.row_major_shape().back() != shape.back())
+      fail("the tensors {}* do not have the shapes that the model's settings imply", stem);
+  }
+  shape.insert(shape.begin(), std::ssize(parts));
+  return {.shape = std::move(shape), .format = &weight_format("f32"), .bytes = parts[0].bytes, .read_row = read_row};
 }
 
 /// Swaps the last two axes of a tuned state [heads, size, size].
@@ -143,11 +170,11 @@ void reshape_parameters(Checkpoint& file, int64_t width, bool stored_as_linear) 
       tensor.transposed = first == second ? !stored_as_linear : (first == width) == down;
       if (tensor.transposed && tensor.format->quantized()) fail("the quantised tensor {} is transposed", name);
       if (part == "time_maa_w2") {
-        split(reshaped, name + "_", "wkvrg", tensor);
+        split(reshaped, name + "_", kMixes6, tensor);
         continue;
       }
     } else if (part.ends_with("_fused")) {
-      const std::string_view letters = part == "x_fused" ? "rwkvag" : "wkvrg";
+      const std::string_view letters = part == "x_fused" ? kMixes7 : kMixes6;
       tensor.shape = {elements(tensor) / width, width};
       split(reshaped, name.substr(0, name.rfind('_') + 1), letters, tensor);
       continue;
@@ -203,7 +230,8 @@ std::optional<Checkpoint> read_rwkv_tensors(const std::filesystem::path& path) {
   if (std::ranges::none_of(file.tensors, [](const auto& entry) {
         const std::string& name = entry.first;
         return name.find("blocks.") != std::string::npos &&
-               (name.find(".att.") != std::string::npos || name.find(".ffn.") != std::string::npos);
+               (name.find(".att.") != std::string::npos || name.find(".ffn.key.") != std::string::npos ||
+                name.find(".ffn.value.") != std::string::npos);
       })) {
     return std::nullopt;
   }
@@ -261,6 +289,32 @@ void translate_rwkv(Checkpoint& model) {
   if (gguf) config["layer_norm_epsilon"] = stated("attention.layer_norm_epsilon");
   reshape_parameters(model, embedding.back(), stored_as_linear);
   add_ranks(config, tensors);
+}
+
+Tensors rwkv_gguf_tensors(const Checkpoint& model) {
+  Tensors tensors = model.tensors;
+  const bool seventh = model.config["model_type"] == "rwkv7";
+  const int64_t width = model.config["hidden_size"], heads = model.config["num_attention_heads"];
+  for (int64_t layer = 0; layer < model.config["num_hidden_layers"]; ++layer) {
+    const std::string prefix = fmt::format("blocks.{}.att.", layer), stem = prefix + (seventh ? "x_" : "time_maa_");
+    tensors[stem + "fused"] = join(tensors, stem, seventh ? kMixes7 : kMixes6, {1, 1, width});
+    if (seventh) continue;
+    tensors[stem + "w2"] = join(tensors, stem + "w2_", kMixes6, find(tensors, stem + "w2_w").row_major_shape());
+    const int64_t channels = elements(find(tensors, prefix + "time_faaaa"));
+    if (channels % heads != 0) fail("{} channels do not divide among {} heads", channels, heads);
+    tensors[prefix + "time_faaaa"].shape = {heads, channels / heads};
+  }
+  // llama.cpp wants these in the first layer too, though it has no use for them.
+  for (const char part : std::string_view(seventh ? "012" : ""))
+    tensors[std::string("blocks.0.att.v") + part] = find(tensors, std::string("blocks.0.att.a") + part);
+
+  Tensors renamed;
+  for (auto& [own_name, tensor] : tensors) {
+    std::string name = replaced(own_name, seventh ? std::span<const Replacement>(kGguf7Names) : kGguf6Names, true);
+    name = replaced(name, kGgufNames, true);
+    renamed[name.ends_with(".weight") || name.ends_with(".bias") ? name : name + ".weight"] = std::move(tensor);
+  }
+  return renamed;
 }
 
 void translate_rwkv_states(Checkpoint& file) {

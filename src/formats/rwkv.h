@@ -19,6 +19,9 @@ inline constexpr char kWorldVocabularyFile[] = "rwkv_vocab_v20230424.txt";
 /// Brings a model from such a file, from a Hugging Face folder or from GGUF to the common form. Throws Error.
 void translate_rwkv(Checkpoint& model);
 
+/// The other way, for versions 6 and 7: the tensors under GGUF's names, and in its shapes.
+[[nodiscard]] std::map<std::string, StoredTensor> rwkv_gguf_tensors(const Checkpoint& model);
+
 /// Keeps only the "time_state" tensors of a file from read_rwkv_tensors(), and brings them to that form.
 void translate_rwkv_states(Checkpoint& file);
 

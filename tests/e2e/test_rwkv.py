@@ -5,7 +5,9 @@ import itertools
 import random
 import shutil
 
+import gguf
 import numpy as np
+import peft
 import pytest
 import safetensors.torch
 import torch
@@ -113,6 +115,25 @@ def test_llama_cpp_reads_the_gguf_files_alike(weft, rwkv, tmp_path, version):
     assert worst_row_error(logits[None], reference.logits[-1:]) <= reference.row_tolerance
 
 
+@pytest.mark.llama_cpp
+@pytest.mark.parametrize("version", ["6", "7"])
+def test_weft_quantize_writes_what_llama_cpp_reads(weft, rwkv, tmp_path, version):
+    tiny, prompt = rwkv(version), "It's a \\ test,\n\n\tof bytes: é世"
+    weft.call("quantize", tiny.pth, "F16", tmp_path / "f16.gguf")
+    ids, logits = llama_cpp.last_logits(tmp_path / "f16.gguf", prompt, tmp_path)
+    assert ids == weft.tokenize(tmp_path / "f16.gguf", prompt) == tiny.tokenizer.encode(prompt)
+    reference = Reference(tiny.model, ids)
+    assert worst_row_error(logits[None], reference.logits[-1:]) <= reference.row_tolerance
+
+    weft.call("quantize", tmp_path / "f16.gguf", "Q8_0", tmp_path / "ours.gguf")
+    llama_cpp.quantize(tmp_path / "f16.gguf", tmp_path / "theirs.gguf", "Q8_0")
+    ours, theirs = (gguf.GGUFReader(tmp_path / f"{name}.gguf").tensors for name in ("ours", "theirs"))
+    assert {t.name: (t.tensor_type, t.data.tobytes()) for t in ours} == {
+        t.name: (t.tensor_type, t.data.tobytes()) for t in theirs
+    }
+    assert "versions 6 and 7" in weft.error("quantize", rwkv("4").pth, "Q8_0", tmp_path / "old.gguf")
+
+
 @pytest.mark.parametrize(
     ("name", "layers"), [("nf4", 1), *(pytest.param(name, None, marks=long) for name in ("nf4", "sf4", "int8"))]
 )
@@ -124,6 +145,13 @@ def test_quantize_at_load(small, tmp_path, name, layers):
     ids = small.ids(3)
     logits = load(small.pth, name if layers is None else f"{name}:{layers}").logits(ids)
     Reference(Oracle("7", twin, tmp_path), ids, Roundings.allowed(quantized=True, rows=3)).check(logits)
+
+
+def test_a_token_takes_nine_dispatches_a_layer(weft, small):
+    if "limits" not in weft.best_device()["features"]:
+        pytest.skip("siblings need more than 8 bindings")
+    figures = weft.json("bench", small.pth, "--prompt", 0, "--gen", 2, "--runs", 1)
+    assert figures["dispatches_per_token"] <= 9 * small.layers + 4
 
 
 def test_no_state_leaks_between_requests(model, small):
@@ -215,6 +243,17 @@ def test_lora(weft, rwkv, tmp_path, version, file):
     safetensors.torch.save_file(converted(adapter), tmp_path / "lora.st")
     logits = weft.logits(tiny.pth, tiny.ids(4), "--lora", tmp_path / file, "--lora-scale", 0.5)
     Reference(Oracle(version, merged, tmp_path), tiny.ids(4)).check(logits)
+
+
+@long
+def test_a_peft_adapter(tmp_path):
+    config = transformers.RwkvConfig(vocab_size=200, hidden_size=64, num_hidden_layers=2, rescale_every=0)
+    theirs = randomize(transformers.RwkvForCausalLM(config))
+    theirs.save_pretrained(tmp_path / "model")
+    torch.manual_seed(0)
+    adapted = peft.get_peft_model(theirs, peft.LoraConfig(target_modules=["key", "output"], init_lora_weights=False))
+    adapted.save_pretrained(tmp_path / "adapter")
+    Reference(adapted, [5, 6, 7]).check(load(tmp_path / "model", lora=tmp_path / "adapter").logits([5, 6, 7]))
 
 
 def _reciter(small, folder, text):

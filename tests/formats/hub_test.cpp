@@ -283,6 +283,17 @@ TEST_F(HubTest, ExplainsRefusals) {
   EXPECT_THAT(resolving(), FailsWith("try again later"));
 }
 
+TEST_F(HubTest, FetchesALoneFileOnce) {
+  mock.files = {{"small.pth", weights}, {"large.pth", "unused"}};
+  const fs::path path = resolve_model("owner/repo:small.pth");
+  EXPECT_EQ(read_file(path), weights);
+  EXPECT_THAT(names_in(path.parent_path()), ElementsAre("small.pth"));
+  EXPECT_THAT(resolving("owner/repo:other.pth"), FailsWith("lacks the file other.pth"));
+  mock.take_requests();
+  EXPECT_EQ(resolve_hub_file("owner/repo", "small.pth"), path);
+  EXPECT_THAT(mock.take_requests(), IsEmpty());
+}
+
 TEST_F(HubTest, ExplainsBeingOffline) {
   set_variable("HF_HUB_OFFLINE", "True");
   EXPECT_THAT(resolving(), FailsWith("not cached", "HF_HUB_OFFLINE"));

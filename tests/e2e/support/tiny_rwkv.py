@@ -10,6 +10,7 @@ import os
 import re
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import gguf
 import rwkv
@@ -78,7 +79,9 @@ def _package(seventh):
     spec = importlib.util.find_spec("rwkv.model")
     module = importlib.util.module_from_spec(spec)
     os.environ.update(RWKV_JIT_ON="0", RWKV_CUDA_ON="0", RWKV_V7_ON=str(int(seventh)))
-    spec.loader.exec_module(module)
+    # TorchScript would hide its products from `support.reference`.
+    with mock.patch.multiple(torch.jit, script=lambda f: f, script_method=lambda f: f, ScriptModule=torch.nn.Module):
+        spec.loader.exec_module(module)
     return module
 
 
