@@ -6,6 +6,7 @@ import json
 import os
 import re
 import statistics
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -28,32 +29,22 @@ BYTES_A_WEIGHT = {
 
 
 def _microseconds(binaries: Path, model: Path, tokens: int, *options: str) -> dict[str, float]:
-    """The median time of the kernel that multiplies by gate and up, for each format that a layer has."""
+    """The median time of the kernel that multiplies by gate and up, for each format that a layer has.
+
+    Timing each kernel makes a token take longer, and each kernel's share of that is taken off.
+    """
     trace = model.with_suffix(".json")
-    list(
-        json_lines(
-            [
-                binaries / "weft",
-                "bench",
-                model,
-                "--prompt",
-                0,
-                "--gen",
-                tokens,
-                "--runs",
-                1,
-                "--json",
-                "--profile",
-                trace,
-                *options,
-            ]
-        )
-    )
+    command = [binaries / "weft", "bench", model, "--prompt", 0, "--gen", tokens, "--json", "--profile", trace]
+    (result,) = json_lines([*command, *options])
+    events = json.loads(trace.read_text())["traceEvents"]
+    unprofiled = 1e6 / result["decode_tps"] / result["dispatches_per_token"]
+    overhead = max(0, statistics.mean(event["dur"] for event in events) - unprofiled)
     times = defaultdict(list)
-    for event in json.loads(trace.read_text())["traceEvents"]:
+    for event in events:
         if found := re.fullmatch(r"matvec 1x\d+ \d+:(\w+):\1", event["name"]):
             times[found[1]].append(event["dur"])
-    return {name: statistics.median(values) for name, values in times.items()}
+    print(f"{overhead:.1f} µs taken off {', '.join(times)}", file=sys.stderr)
+    return {name: statistics.median(values) - overhead for name, values in times.items()}
 
 
 def main() -> None:

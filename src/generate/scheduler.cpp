@@ -271,14 +271,12 @@ struct Scheduler::State {
     const std::vector<Run> runs = next_runs();
     if (runs.empty()) return 0;
     const Sequence& first = roster.sequences[runs[0].place];
-    const JobPtr job = first.job;
-    submit_step(runs);
-    // A first token is delivered at once, unless that holds others up. The wait for it is the time to compile the step
-    // after it.
+    // A first token is delivered at once, unless that holds others up. The step after it compiles beside this one.
     const bool ends_prompt = runs[0].tokens.size() > 1 && runs[0].sampling != nullptr;
-    if (!ends_prompt || (options.interleave && roster.alone() == nullptr)) return lookahead;
-    if (first.is_decoding()) stepper.expect_decoding(runs[0], job->is_steered());
-    return 0;
+    const bool hurried = ends_prompt && !(options.interleave && roster.alone() == nullptr);
+    if (hurried && first.is_decoding()) stepper.expect_decoding(runs[0], first.job->is_steered());
+    submit_step(runs);
+    return hurried ? 0 : lookahead;
   }
 
   void check_idle() const {

@@ -74,19 +74,22 @@ void add_matvec(const Sizes& sizes, const MatvecTiling& tiling, std::vector<Vari
   const int64_t chunk = ceil_div(steps, ceil_div(steps, room / step)) * step;
   const int64_t sharers = shared_halves ? 4 : 1;
   const int64_t workgroups = sizes.workgroups(sizes.rows, columns);
-  // Fitted to sweeps on an H100: one even wave of threads, about 40 KB in flight on each core, and shared halves unless
-  // x is so long that their extra instructions count.
+  // Fitted to sweeps on an H100: one wave of threads, about 40 bytes a thread in flight for each weight (or for both,
+  // where registers are short), and shared halves unless x is so long that their extra instructions count. Formats of
+  // few bits gain from neighbours, which share their header.
   const double waves = ratio(workgroups * threads, full_grid() * 1024);
-  const int64_t best_bytes = waves < 0.6 || sizes.rows > 1 ? 40 * sizes.most_weights : 40;
+  const bool wide = sizes.rows == 1 && (sizes.units > 256 || (sizes.units >= 128 && columns >= 32));
+  const int64_t best_bytes = threads > 512 || (!integer_dots && sizes.table_bytes > 0) ? 40 : 40 * sizes.most_weights;
+  const bool spills = bytes_in_flight / 4 + 32 > 65536 / threads;
   const double cost =
-      on_software()
-          ? doublings(threads, 64) + doublings(slices, 2) + unroll + sharers
-          : 2 * idle_cost(workgroups) + 0.5 * imbalance(workgroups) + 0.3 * std::min(doublings(waves, 0.85), 1.0) +
-                0.15 * doublings(threads, sizes.units >= 128 && sizes.rows == 1 ? 1024 : 512) +
-                0.2 * doublings(bytes_in_flight, best_bytes) + (unroll > 2 ? 0.15 * doublings(unroll, 2) : 0) +
-                0.1 * doublings(columns, sizes.rows > 1 ? 64 : sizes.units / 4.0) + (neighbours ? 0.02 : 0) +
-                (shared_halves == (sizes.units * sizes.rows < 256) ? 0 : 0.1) +
-                2 * doublings(steps * step, sizes.units) + 0.3 * doublings(chunk, steps * step);
+      on_software() ? doublings(threads, 64) + doublings(slices, 2) + unroll + sharers
+                    : 2 * idle_cost(workgroups) + 0.3 * std::min(doublings(waves, 0.85), 1.0) +
+                          0.15 * doublings(threads, wide ? 1024 : 512) + (spills ? 1 : 0) +
+                          0.2 * doublings(bytes_in_flight, best_bytes) + (unroll > 2 ? 0.2 * doublings(unroll, 2) : 0) +
+                          0.1 * doublings(columns, sizes.rows > 1 ? 64 : sizes.units / 4.0) +
+                          (neighbours == (sizes.unit_bytes < 12 * sizes.most_weights) ? 0 : 0.02) +
+                          (shared_halves == (sizes.units * sizes.rows < 256) ? 0 : 0.1) +
+                          2 * doublings(steps * step, sizes.units) + 0.3 * doublings(chunk, steps * step);
   list.push_back(
       {{{{"template", "matvec"},
          {"threads", threads},
@@ -110,13 +113,8 @@ void add_matvec(const Sizes& sizes, const MatvecTiling& tiling, std::vector<Vari
 }
 
 void list_matvecs(const Sizes& sizes, std::vector<Variant>& list) {
-  const gpu::Capabilities& caps = gpu::capabilities();
-  // Counts between the powers of two can give each core exactly one workgroup.
-  for (const int64_t threads : {64, 96, 128, 256, 384, 448, 512, 640, 768, 896, 1024}) {
-    const bool whole_subgroups =
-        caps.subgroup_min == caps.subgroup_max && caps.subgroup_min > 0 && threads % caps.subgroup_min == 0;
-    if (threads > caps.max_threads || (threads != floor_pow2(threads) && !whole_subgroups)) continue;
-    for (int64_t slices = 2; threads % (slices * kTileRows) == 0 && slices < 2 * sizes.units + 2; slices *= 2) {
+  for (int64_t threads = 64; threads <= std::min(gpu::capabilities().max_threads, 1024); threads *= 2) {
+    for (int64_t slices = 2; slices <= threads / kTileRows && slices < 2 * sizes.units + 2; slices *= 2) {
       for (const int64_t unroll : {1, 2, 4, 8}) {
         for (const int flags : {0, 1, 2, 3})
           add_matvec(sizes, {threads, slices, unroll, flags % 2 == 1, flags >= 2}, list);

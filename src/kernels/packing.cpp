@@ -342,7 +342,6 @@ Values weight_values(const graph::Packing& packing, const std::string& name, con
   const Starts starts(planes, packing.columns / kUnitWeights);
   const std::string_view format = packing.format->name;
   const size_t table_bytes = code_table(*packing.format).size();
-  const bool table_pairs = format.starts_with("iq2");
   return {{
       {"w", name},
       {"packed", binding},
@@ -351,9 +350,7 @@ Values weight_values(const graph::Packing& packing, const std::string& name, con
       {"code_book", packing.format->quantized() && !has_integer_codes(*packing.format)},
       {"half_biases", format == "q2_k" || format == "iq1_m"},
       {"table_vectors", table_bytes / 16},
-      {"table_pairs", table_pairs},
-      {"table_entry", table_pairs ? "vec2u" : "u32"},
-      {"table_entries", table_bytes / (table_pairs ? 8 : 4)},
+      {"table_entries", table_bytes / 4},
       {"block_units", planes.block_units},
       {"code_vectors", planes.codes / 16},
       {"high_words", planes.high / 4},

@@ -146,6 +146,8 @@ fn choose(row: u32) -> u32 {
     floor = $logits[first_quad + token / 4u][token % 4u];
     let likely_enough = weights_of(vec4f(floor), best).x >= min_p;
     if (floor == best || (likely_enough && top_p >= 1.0)) { break; }
+    // The whole weight of each thread that has a logit above the floor is a bound, which mostly saves a pass.
+    if (team_sum(select(0.0, own_weight, own_best > floor)) < budget && likely_enough) { break; }
     own_weight = above(floor).y;
     if (team_sum(own_weight) < budget && likely_enough) { break; }
   }

@@ -3,6 +3,6 @@
 fn ${w}_point(unit: ${w}_Unit, i: u32) -> u32 { return ${w}_unmoved(unit, i); }
 fn ${w}_scaling(unit: ${w}_Unit) -> vec3f {
   let bits = ${w}_own_half(unit, unit.scale);
-  let scale = fma(f32((bits >> 12u) & 7u), 0.5, 0.25) * ${w}_block_scale(unit);
-  return vec3f(scale, scale, scale * select(0.5, -0.5, (bits & 0x8000u) != 0u));
+  let scale = fma(f32((bits >> 12u) & 7u), 2.0 / 64.0, 1.0 / 64.0) * ${w}_block_scale(unit);
+  return vec3f(scale, scale, scale * select(8.0, -8.0, (bits & 0x8000u) != 0u));
 }

@@ -1,4 +1,5 @@
 // Eight 9-bit indices of points of four weights, and 32 signs. The indices' tops lie before a 4-bit scale.
+const ${w}_LEAST = 0u;
 #include parts/grid_points
 fn ${w}_point(unit: ${w}_Unit, i: u32) -> vec2u {
   let tops = (vec2u(${w}_own_half(unit, unit.scale)) << (vec2u(8u, 7u) - 2u * i)) & vec2u(256u);

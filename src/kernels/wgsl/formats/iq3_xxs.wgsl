@@ -1,4 +1,5 @@
 // Eight 8-bit indices of points of four weights; then 28 signs, and a 4-bit scale.
+const ${w}_LEAST = 0u;
 #include parts/grid_points
 fn ${w}_point(unit: ${w}_Unit, i: u32) -> vec2u {
   let indices = (vec2u(unit.high[i / 2u]) >> (i % 2u * 16u + vec2u(0u, 8u))) & vec2u(255u);

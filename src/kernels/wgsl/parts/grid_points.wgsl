@@ -1,11 +1,15 @@
-// The IQ2 and IQ3 formats. Their snippets define `point(unit, i)`, 64 more than the magnitudes of weights 8i to 8i + 7,
+// The IQ2 and IQ3 formats. Their snippets define `point(unit, i)`, the magnitudes of weights 8i to 8i + 7 less LEAST,
 // and `signs(unit)`, whose bits i and i + 4 of each byte go with those two words (spread_signs in packing.cpp).
-const ${w}_ZERO = 64.0;
+const ${w}_ZERO = 64.0 - f32(${w}_LEAST);
 const ${w}_SIGNED = false;
 fn ${w}_codes(unit: ${w}_Unit, half: u32) -> vec4u {
   let ones = (vec4u(${w}_signs(unit)) >> (2u * half + vec4u(0u, 4u, 1u, 5u))) & vec4u(0x01010101u);
-  return (vec4u(${w}_point(unit, 2u * half), ${w}_point(unit, 2u * half + 1u)) ^ (ones * 127u)) + ones;
+  let points = vec4u(${w}_point(unit, 2u * half), ${w}_point(unit, 2u * half + 1u));
+  return (points ^ (ones * 63u + 0x40404040u)) - ones * (63u + 2u * ${w}_LEAST);
 }
+
+// IQ2's magnitudes less 8 are 0, 17 and 35, whose bits leave room for a second word.
+fn ${w}_woven_point(index: u32) -> vec2u { return (vec2u(${w}_table(index)) >> vec2u(0u, 2u)) & vec2u(0x33333333u); }
 
 // Replaces the top nibble with each point's eighth sign, which makes its count of negative weights even.
 fn ${w}_even_signs(signs: u32) -> u32 {

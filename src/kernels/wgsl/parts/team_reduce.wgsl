@@ -1,5 +1,5 @@
 // $name(value) combines a value from each of TEAM neighbouring threads, and gives all of them the result. The kernel
-// declares `team_scratch: array<u32, THREADS>`. The whole workgroup must call it. TEAM is a power of two, or THREADS.
+// declares `team_scratch: array<u32, THREADS>`. The whole workgroup must call it.
 fn ${name}_pair(a: $type, b: $type) -> $type { return $combine; }
 
 // Gives this thread the value of another, a word at a time.
@@ -39,13 +39,12 @@ fn $name(own: $type) -> $type {
   // Shuffles are quicker than the built-in reductions, which check for idle lanes.
   if (TEAM == THREADS && ${subgroup_min}u == ${subgroup_max}u && THREADS <= ${subgroup_min}u * ${subgroup_min}u) {
     const SUBGROUPS = max(THREADS / ${subgroup_min}u, 1u);
-    const LANES = 1u << firstLeadingBit(2u * SUBGROUPS - 1u);
     let partial = ${name}_lanes(own, ${subgroup_min}u);
     if (subgroup_lane == 0u) { team_scratch[subgroup] = bitcast<u32>(partial); }
     workgroupBarrier();
-    let value = bitcast<$type>(team_scratch[subgroup_lane % LANES]);
+    let value = bitcast<$type>(team_scratch[subgroup_lane % SUBGROUPS]);
     workgroupBarrier();
-    return ${name}_lanes(select($identity, value, subgroup_lane % LANES < SUBGROUPS), LANES);
+    return ${name}_lanes(value, SUBGROUPS);
   }
   if (TEAM == THREADS && THREADS >= ${subgroup_max}u) {
     let partial = $subgroup_op(own);
@@ -59,14 +58,6 @@ fn $name(own: $type) -> $type {
     return $subgroup_op(value);
   }
 #end
-  if (countOneBits(TEAM) > 1u) {
-    var value = own;
-    for (var step = 1u << firstLeadingBit(TEAM); step > 0u; step /= 2u) {
-      let other = ${name}_from(value, min(thread + step, TEAM - 1u));
-      if (thread < step && thread + step < TEAM) { value = ${name}_pair(value, other); }
-    }
-    return ${name}_from(value, 0u);
-  }
 #if wide_by_subgroups
   if (TEAM <= ${subgroup_min}u) { return ${name}_lanes(own, TEAM); }
   if (TEAM <= ${subgroup_min}u * ${subgroup_min}u) {
