@@ -108,6 +108,7 @@ class Bench {
     time("gather", [&] { return take(x, ids, 0); });
     time("matmul", [&] { return matmul(left, right); });
     time("sort of all", [&] { return sort(flat); });
+    time("argsort of all", [&] { return argsort(flat); });
     time("sort of axis 1", [&] { return sort(x); });
   }
 

@@ -76,6 +76,7 @@ def matrix_cases(library: Library, rows: int, columns: int) -> Cases:
     yield "gather", lambda: x[ids]
     yield "matmul", lambda: left @ right
     yield "sort of all", lambda: weft.sort(flat) if ours else flat.sort().values
+    yield "argsort of all", lambda: xp.argsort(flat, stable=True)
     yield "sort of axis 1", lambda: weft.sort(x) if ours else x.sort().values
 
 

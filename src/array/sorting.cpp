@@ -7,6 +7,8 @@
 #include "array/maps.h"
 #include "array/rows.h"
 #include "base/numbers.h"
+#include "gpu/device.h"
+#include "kernels/variant_search.h"
 
 namespace weft {
 namespace {
@@ -14,8 +16,31 @@ namespace {
 using graph::Function;
 using graph::Routine;
 
-/// Sorts rows of uint32 keys, or of uint64 by their high words. Equal keys keep their order.
-Array sort_rows(const Array& x, bool zeros_tie = false) {
+/// In a row this long, four passes of a radix sort are quicker than merging, for all their dispatches.
+int64_t least_for_digits() { return 16384 * kernels::full_grid(); }
+
+/// The elements that a thread of the radix sort has room for, or 0 if the device cannot run it.
+int64_t own_for_digits(DType dtype) {
+  const gpu::Capabilities& caps = gpu::capabilities();
+  if (caps.subgroup_min != caps.subgroup_max || caps.subgroup_min < 8 || caps.subgroup_min > 32) return 0;
+  const int64_t tables = 2 * Routine::kThreads / caps.subgroup_min + 8;
+  return std::clamp<int64_t>((caps.max_workgroup_bytes / Routine::kThreads - tables) / size_of(dtype), 0, 16);
+}
+
+Array sort_by_digits(const Array& x, bool zeros_tie, int64_t own) {
+  const int64_t length = x.shape(1);
+  const int64_t tiles = x.shape(0) * ceil_div(length, own * Routine::kThreads);
+  Array sorted = x;
+  for (int64_t bit = 0; bit < 32; bit += 8) {
+    const Array counts = array::routine({"count_digits", tiles, {length, bit, zeros_tie}, own},
+                                        {tiles * Routine::kThreads}, {sorted}, DType::kUint32);
+    sorted = array::routine({"place_digits", tiles, {length, bit, zeros_tie}, own}, x.shape(),
+                            {sorted, cumulative_sum(counts, 0, true)}, x.dtype());
+  }
+  return sorted;
+}
+
+Array sort_by_merging(const Array& x, bool zeros_tie) {
   const int64_t rows = x.shape(0);
   const int64_t length = x.shape(1);
   // A thread's share of the 16 KiB of workgroup memory that every device has. Short rows do better with more threads.
@@ -27,6 +52,12 @@ Array sort_rows(const Array& x, bool zeros_tie = false) {
   for (int64_t run = team * own; run < length; run *= 2)
     sorted = array::routine({"merge_runs", workgroups, {length, run, zeros_tie}, own}, x.shape(), {sorted}, x.dtype());
   return sorted;
+}
+
+/// Sorts rows of uint32 keys, or of uint64 by their high words. Equal keys keep their order.
+Array sort_rows(const Array& x, bool zeros_tie = false) {
+  const int64_t own = x.shape(1) >= least_for_digits() ? own_for_digits(x.dtype()) : 0;
+  return own >= 4 ? sort_by_digits(x, zeros_tie, own) : sort_by_merging(x, zeros_tie);
 }
 
 Array argsort_rows(const Array& keys);

@@ -63,7 +63,10 @@ Launch fill_routine(KernelBuilder& kernel, const Node* root) {
 
   const bool wide = size_of(root->dtype) == 8;
   if (wide) include_arithmetic(kernel, root->dtype);
-  kernel.values.texts.insert({{"type", type}, {"wide", wide}, {"long", wide && is_integer(root->dtype)}});
+  kernel.values.texts.insert({{"type", type},
+                              {"input_type", value_type(root->input(0)->dtype)},
+                              {"wide", wide},
+                              {"long", wide && is_integer(root->dtype)}});
   kernel.values.lists["combined"] = {reduction_values("combined", routine.combine, root->dtype)};
   kernel.values.lists["multiplied"] = {reduction_values("multiplied", Reduce::kProduct, root->dtype)};
   const double operations = product ? 2.0 * root->size() * root->input(0)->shape[2] : 0;

@@ -95,7 +95,8 @@ std::string Slot::compute(const Node* node, const Index& element) {
   kernel_.use_type(node->dtype);
   if (overruns_ && element.highest() >= node->size() && node->is<View, Concat, Gather, Decode>() &&
       !is_reshape(*node)) {
-    return compute(node, Index::variable(fmt::format("min({}, {}u)", element.text(), node->size() - 1), node->size()));
+    const Index held = Index::variable(fmt::format("min({}, {}u)", element.text(), node->size() - 1), node->size());
+    return node->is<View>() ? value(node->input(0), peeled_input_index(*node, held)) : compute(node, held);
   }
   if (node->is<View>()) return value(node->input(0), input_index(*node, element));
   if (node->is<Constant>()) return name(kernel_.constant(node->as<Constant>().bits, node->dtype));

@@ -139,8 +139,13 @@ std::string cast(KernelBuilder& kernel, const std::string& x, DType from, DType 
 }
 
 /// Rounds or wraps a narrow type as a store would, so that fusing changes no result.
-std::string narrowed(KernelBuilder& kernel, const std::string& x, DType dtype) {
-  if (dtype == DType::kFloat16) return fmt::format("unpack2x16float(pack2x16float(vec2f({}))).x", x);
+std::string narrowed(KernelBuilder& kernel, const std::string& x, const graph::Node& node) {
+  const DType dtype = node.dtype;
+  // NVIDIA's driver drops a round trip that it can see through. Models can do without it.
+  if (dtype == DType::kFloat16) {
+    return fmt::format("unpack2x16float(pack2x16float(vec2f({})){}).x", x,
+                       node.known == graph::Known::kAtRun ? "" : " | parameters.zero");
+  }
   if (is_integer(dtype) && size_of(dtype) < 4) return fmt::format("extractBits({}, 0u, {}u)", x, 8 * size_of(dtype));
   if (dtype != DType::kBfloat16) return x;
   include_arithmetic(kernel, dtype);
@@ -224,18 +229,18 @@ std::string map_expression(KernelBuilder& kernel, const graph::Node& node, std::
     }
     const auto& [name, elementary] = node.as<graph::Function>();
     elementary ? kernel.include_math("elementary", input) : include_arithmetic(kernel, input);
-    return narrowed(kernel, fmt::format("{}_{}({})", name, type_suffix(input), fmt::join(inputs, ", ")), node.dtype);
+    return narrowed(kernel, fmt::format("{}_{}({})", name, type_suffix(input), fmt::join(inputs, ", ")), node);
   }
   const Map op = node.as<Map>();
-  if (op == Map::kCast) return narrowed(kernel, cast(kernel, inputs[0], input, node.dtype), node.dtype);
+  if (op == Map::kCast) return narrowed(kernel, cast(kernel, inputs[0], input, node.dtype), node);
   if (is_long(input)) include_arithmetic(kernel, input);
   if (must_round_as_written(node)) {
     std::vector operands(inputs.begin(), inputs.end());
     if (operands.size() == 2 && operands[0] == operands[1]) operands[1] = opaque(operands[1], input);
-    return narrowed(kernel, opaque(spell(op, input, node.dtype, operands), input), node.dtype);
+    return narrowed(kernel, opaque(spell(op, input, node.dtype, operands), input), node);
   }
   std::string exact = spell(op, input, node.dtype, inputs);
-  return op == Map::kSaturate ? exact : narrowed(kernel, exact, node.dtype);
+  return op == Map::kSaturate ? exact : narrowed(kernel, exact, node);
 }
 
 kernels::Values reduction_values(const std::string& name, Reduce op, DType dtype) {

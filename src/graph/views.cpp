@@ -98,4 +98,16 @@ Index input_index(const Node& view, const Index& element) {
   return index;
 }
 
+Index peeled_input_index(const Node& view, const Index& element) {
+  const std::vector<Run> runs = runs_of(view);
+  Index index = view.as<View>().offset;
+  Index steps = element;
+  for (const Run& run : runs) {
+    const Index outer = &run == &runs.back() ? 0 : steps / run.size;
+    index = index + Index::variable((steps - outer * run.size).text(), run.size) * run.stride;
+    steps = outer;
+  }
+  return index;
+}
+
 }  // namespace weft::graph

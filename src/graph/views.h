@@ -23,4 +23,8 @@ namespace weft::graph {
 /// Which element of its input a view's element is.
 [[nodiscard]] Index input_index(const Node& view, const Index& element);
 
+/// The same with fewer divisions, for an element of which nothing is known. It peels off one axis after another, so
+/// views of one shape share that work.
+[[nodiscard]] Index peeled_input_index(const Node& view, const Index& element);
+
 }  // namespace weft::graph

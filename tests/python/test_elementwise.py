@@ -97,6 +97,14 @@ def test_arithmetic_is_rounded_as_written(dtype):
     agree(lambda xp, a, b: [a - a, a + -a, (a + b) - b, a - (a + b), a * b + a, a * 3 - a * 2, a * 0], a, b)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_narrow_floats_are_rounded_inside_a_kernel(dtype):
+    x = np.random.default_rng(0).uniform(1, 9, 99).astype("float32")
+    a = x.astype(dtype)
+    same(weft.astype(weft.astype(weft.asarray(x), getattr(weft, dtype)), weft.float32), a)
+    agree(lambda xp, a, b: (a * a + b) - b, a, a[::-1])
+
+
 def test_powers_that_can_be_exact_are():
     same(weft.asarray([-2.0, -2, 0, 10, 2, 4]) ** weft.asarray([3.0, 2, 0, 7, -3, 0.5]), [-8, 4, 1, 1e7, 0.125, 2])
 

@@ -58,14 +58,26 @@ def test_reductions_and_running_totals(length, others, down_columns):
     agree(lambda xp, x: [getattr(xp, name)(x, axis=axis) for name in ("sum", "min", "argmax", "cumulative_sum")], x)
 
 
-@given(LENGTHS, st.sampled_from([1, 3]), st.booleans())
-def test_sorts_are_stable(length, rows, descending):
+def check_sorts(rows, length, descending):
     x = (distinct((rows, length)) % 41 - 20).astype("float32") / 2
+    x[:, ::5] *= np.random.default_rng(0).random(x[:, ::5].shape, "float32")
     x[:, ::3] *= -1  # Which makes zeros of both signs.
     order = np.argsort(-x if descending else x, stable=True)
     same(weft.argsort(weft.asarray(x), descending=descending), order)
     values = np.asarray(weft.sort(weft.asarray(x), descending=descending))
     assert values.tobytes() == np.take_along_axis(x, order, 1).tobytes()
+
+
+@pytest.mark.parametrize("descending", quick([False, True], False))
+@given(st.sampled_from([1, 3]), LENGTHS)
+def test_sorts_are_stable(descending, rows, length):
+    check_sorts(rows, length, descending)
+
+
+@pytest.mark.parametrize("case", quick([(1, 0, False), (2, 4099, True)], (2, 4099, True)), ids=str)
+def test_long_rows_are_sorted_by_digits(case):
+    rows, extra, descending = case
+    check_sorts(rows, (2**17 if weft.current_device().kind == "software" else 2**21) + extra, descending)
 
 
 @pytest.mark.parametrize("dtype", quick(["bool", "int8", "uint16", "int32", "uint32", "float16", "bfloat16"], "int8"))
@@ -99,6 +111,7 @@ def test_a_large_product_of_halves():
     same(weft.asarray(a) @ weft.asarray(b), (a.astype("float32") @ b.astype("float32")).astype("float16"))
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_an_infinity_stays_in_its_row_of_a_product():
     a = np.ones((20, 21), "float32")
     a[3, -1] = np.inf

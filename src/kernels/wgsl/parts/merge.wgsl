@@ -1,15 +1,11 @@
-// What the two stages of the stable merge sort share. An element is a uint32 key, or a uint64 with its key in the high
-// word. Each thread has $tile of them, an odd count, so that the threads' elements lie in different banks.
-// Arguments: the length of a row, the length of a run, and 1 if the keys of a float's two zeros are to count as equal.
+// What the two stages of the stable merge sort share. Each thread has $tile elements, an odd count, so that the
+// threads' elements lie in different banks.
+// Arguments: the length of a row, and the length of a run.
+#include parts/sort_keys
 const OWN = ${tile}u;
 const HELD = OWN * THREADS;
 var<workgroup> held: array<$type, HELD + OWN + 1u>;  // A merge reads a little past its end.
 var<private> own: array<$type, OWN>;
-
-fn rank(element: $type) -> u32 {
-  let key = vec2u(element).y;
-  return select(key, 0x7fffffffu + $argument2, key == 0x7fffffffu);
-}
 
 // Merges the runs of `held` from `a` to `b` and from `b` to `end`, and keeps the results from number `done` on. It
 // finds by bisection how many of those before them come from the first run.
