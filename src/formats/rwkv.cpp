@@ -165,7 +165,9 @@ void reshape_parameters(Checkpoint& file, int64_t width, bool stored_as_linear) 
     }
     if (tensor.read_row) make_contiguous(tensor, file);
     const bool down = among(kDownMatrices, part);
-    if ((down || among(kUpMatrices, part)) && tensor.shape.size() >= 2) {
+    if (down || among(kUpMatrices, part)) {
+      if (tensor.shape.size() != (part == "time_maa_w2" ? 3 : 2))
+        fail("the tensor {} has {} axes", name, tensor.shape.size());
       const int64_t first = tensor.shape.end()[-2], second = tensor.shape.back();
       tensor.transposed = first == second ? !stored_as_linear : (first == width) == down;
       if (tensor.transposed && tensor.format->quantized()) fail("the quantised tensor {} is transposed", name);
