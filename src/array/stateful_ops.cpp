@@ -40,7 +40,8 @@ Array attention(const Array& queries, const Array& keys, const Array& values, co
                      keys.shape(), values.shape(), page_tables.shape());
   }
   if (dim % 8 != 0 || dim > 512) fail<ShapeError>("a head size must be a multiple of 8 up to 512, not {}", dim);
-  std::vector inputs{queries.node(), astype(keys, DType::kFloat16).node(), astype(values, DType::kFloat16).node(),
+  const DType stored = keys.dtype() == DType::kInt8 ? DType::kInt8 : DType::kFloat16;
+  std::vector inputs{queries.node(), astype(keys, stored).node(), astype(values, stored).node(),
                      integers(positions, {rows}), integers(page_tables, page_tables.shape())};
   if (options.scale == 0) options.scale = 1 / std::sqrt(static_cast<float>(dim));
   options.causal = !first_keys;

@@ -12,6 +12,7 @@ namespace weft::array {
 /// The target after `rows` [n, ...] are written at `indices` [n]. Rows for an f16 target are held within its range.
 [[nodiscard]] Array put(const Array& target, const Array& indices, const Array& rows);
 
+/// Keys and values of int8 are from to_byte_keys().
 /// With `first_keys`, attention is not causal: a row sees from that position to the one in `positions`.
 /// `biases` [heads, an odd count] are added to the scores, with the middle one where the key is at the query.
 [[nodiscard]] Array attention(const Array& queries, const Array& keys, const Array& values, const Array& positions,

@@ -29,10 +29,12 @@ Launch fill_attention(KernelBuilder& kernel, const Node* root) {
   const auto in_base_2 = [&](float value) {
     return kernel.constant(std::bit_cast<uint32_t>(value * std::numbers::log2e_v<float>), DType::kFloat32);
   };
+  const bool byte_keys = root->input(1)->dtype == DType::kInt8;
   kernel.values.texts.insert({
       {"queries", kernel.read(root->input(0))},
-      {"keys", kernel.read_raw(root->input(1))},
-      {"values", kernel.read_raw(root->input(2))},
+      {"byte_keys", byte_keys},
+      {"keys", byte_keys ? kernel.read(root->input(1)) : kernel.read_raw(root->input(1))},
+      {"values", byte_keys ? kernel.read(root->input(2)) : kernel.read_raw(root->input(2))},
       {"output", kernel.write(root)},
       {"dim", problem.dim},
       {"heads", problem.heads},

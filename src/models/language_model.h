@@ -24,6 +24,8 @@ class LanguageModel {
   [[nodiscard]] virtual nn::CacheShape cache_shape() const = 0;
   /// [output rows, vocabulary]. Running it adds the batch to the cache.
   [[nodiscard]] virtual Array logits(const nn::Batch& batch, const nn::KvCache& cache) const = 0;
+
+  bool byte_keys = false;  ///< Its caches hold keys and values in 8 bits.
 };
 
 /// Throws Error, with the list of those that run, unless weft has this "model_type".

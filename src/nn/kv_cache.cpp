@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "array/byte_keys.h"
 #include "array/stateful_ops.h"
 
 namespace weft::nn {
@@ -20,10 +21,11 @@ int64_t CacheShape::state_size() const {
   return size;
 }
 
-KvCache::KvCache(CacheShape shape, int64_t state_slots) : shape_(std::move(shape)) {
+KvCache::KvCache(CacheShape shape, int64_t state_slots, bool byte_keys) : shape_(std::move(shape)) {
   for (const KvShape& layer : shape_.attention) {
     for (auto* states : {&keys_, &values_})
-      states->emplace_back(Shape{kPageTokens, layer.kv_heads, layer.head_dim}, DType::kFloat16);
+      states->emplace_back(Shape{kPageTokens, layer.kv_heads, layer.head_dim},
+                           byte_keys ? DType::kInt8 : DType::kFloat16);
   }
   for (Shape state : shape_.states) {
     state.insert(state.begin(), state_slots);
@@ -35,8 +37,10 @@ KvCache::KvCache(CacheShape shape, int64_t state_slots) : shape_(std::move(shape
 KvCache::Held KvCache::add(size_t layer, const Array& keys, const Array& values, const Batch& batch) const {
   const Paging paging =
       shape_.attention[layer].window > 0 ? batch.windowed.value() : Paging{batch.cache_slots, batch.page_tables};
-  return {array::put(keys_[layer].array(), paging.cache_slots, keys),
-          array::put(values_[layer].array(), paging.cache_slots, values), paging.page_tables};
+  const auto put = [&](const Array& target, const Array& rows) {
+    return array::put(target, paging.cache_slots, target.dtype() == DType::kInt8 ? array::to_byte_keys(rows) : rows);
+  };
+  return {put(keys_[layer].array(), keys), put(values_[layer].array(), values), paging.page_tables};
 }
 
 Array KvCache::attend(const Held& held, const Array& queries, const Batch& batch, graph::Attention options) {

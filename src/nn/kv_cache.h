@@ -62,8 +62,8 @@ class KvCache {
     Array keys, values, page_tables;
   };
 
-  /// Starts with one page. Slot 0 of the states has a new sequence's.
-  explicit KvCache(CacheShape shape, int64_t state_slots = 1);
+  /// Starts with one page. Slot 0 of the states has a new sequence's. Keys and values are f16, or bytes.
+  explicit KvCache(CacheShape shape, int64_t state_slots = 1, bool byte_keys = false);
 
   /// Adds keys and values [rows, kv_heads, dim] to one of the shape's layers of attention.
   [[nodiscard]] Held add(size_t layer, const Array& keys, const Array& values, const Batch& batch) const;

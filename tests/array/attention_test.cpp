@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "array/byte_keys.h"
 #include "array/stateful_ops.h"
 #include "base/numbers.h"
 #include "support/every_variant.h"
@@ -19,10 +20,22 @@ struct Case {
   int64_t sentence = 0;  // If set, rows see all of their own sentence, which has this many.
   int64_t page = graph::Attention::kPageTokens;
   int64_t bias_reach = 0;
+  bool bytes = false;
 };
 
 std::vector<float> exact_in_f16(std::vector<float> values) {
   for (float& value : values) value = static_cast<_Float16>(value);
+  return values;
+}
+
+std::vector<float> from_byte_keys(const Array& stored) {
+  const std::vector<int32_t> bytes = astype(stored, DType::kInt32).to_vector<int32_t>();
+  std::vector<float> values;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    int exponent = 0;
+    for (int bit = 0; bit < 4; ++bit) exponent |= (bytes[i / 4 * 4 + bit] & 1) << bit;
+    values.push_back(static_cast<float>(bytes[i] * std::exp2(1.5 * exponent - 13.5)));
+  }
   return values;
 }
 
@@ -35,8 +48,14 @@ void check(const Case& c) {
   random.shuffle(table);
   const Shape cache{tables * pages * c.page, c.kv_heads, c.dim};
   const std::vector<float> queries = exact_in_f16(random.normal(c.rows * c.heads * c.dim, c.sharpness));
-  const std::vector<float> keys = exact_in_f16(random.normal(graph::count_of(cache)));
-  const std::vector<float> values = exact_in_f16(random.normal(graph::count_of(cache)));
+  const auto draw = [&] {
+    const Array drawn(exact_in_f16(random.normal(graph::count_of(cache))), cache);
+    return c.bytes ? array::to_byte_keys(drawn) : astype(drawn, DType::kFloat16);
+  };
+  const std::vector stored{draw(), draw()};
+  eval(stored);
+  const std::vector<float> keys = c.bytes ? from_byte_keys(stored[0]) : stored[0].to_vector<float>();
+  const std::vector<float> values = c.bytes ? from_byte_keys(stored[1]) : stored[1].to_vector<float>();
   const int64_t span = 2 * c.bias_reach + 1;
   const std::vector<float> biases = c.bias_reach > 0 ? random.normal(c.heads * span, 3) : std::vector<float>(c.heads);
   const float scale = 1 / std::sqrt(static_cast<float>(c.dim));
@@ -57,7 +76,8 @@ void check(const Case& c) {
         const int64_t slot = table[row % tables * pages + at / c.page] * c.page + at % c.page;
         const int64_t key = (slot * c.kv_heads + head / (c.heads / c.kv_heads)) * c.dim;
         const int64_t distance = std::clamp(at - (c.sentence > 0 ? row : positions[row]), -c.bias_reach, c.bias_reach);
-        const double score = scale * std::inner_product(&queries[query], &queries[query] + c.dim, &keys[key], 0.0) + biases[head * span + c.bias_reach + distance];
+        const double score = scale * std::inner_product(&queries[query], &queries[query] + c.dim, &keys[key], 0.0) +
+                             biases[head * span + c.bias_reach + distance];
         const double weight = std::exp(c.softcap > 0 ? c.softcap * std::tanh(score / c.softcap) : score);
         total += weight;
         for (int64_t d = 0; d < c.dim; ++d) expected[query + d] += weight * values[key + d];
@@ -66,15 +86,14 @@ void check(const Case& c) {
     }
   }
 
-  const std::vector halves{astype(Array(keys, cache), DType::kFloat16), astype(Array(values, cache), DType::kFloat16)};
-  eval(halves);
-  const Array result = array::attention(Array(queries, {c.rows, c.heads, c.dim}), halves[0], halves[1],
-                                        Array(positions), Array(table, {tables, pages}),
-                                        {.window = c.window, .softcap = c.softcap, .expected_keys = c.length, .page_tokens = c.page},
-                                        c.sentence > 0 ? std::optional(Array(firsts)) : std::nullopt,
-c.bias_reach > 0 ? std::optional(Array(biases, {c.heads, span})) : std::nullopt);
+  const Array result = array::attention(
+      Array(queries, {c.rows, c.heads, c.dim}), stored[0], stored[1], Array(positions), Array(table, {tables, pages}),
+      {.window = c.window, .softcap = c.softcap, .expected_keys = c.length, .page_tokens = c.page},
+      c.sentence > 0 ? std::optional(Array(firsts)) : std::nullopt,
+      c.bias_reach > 0 ? std::optional(Array(biases, {c.heads, span})) : std::nullopt);
   // With matrices, the weights and the result are rounded to f16, and values reach about 4.
-  const double bound = c.rows > 4 && (c.one_sequence || c.length <= 32) && gpu::capabilities().matrix_size > 0 ? 2 * 4 * 0x1p-10 : 1e-4;
+  const double bound =
+      c.rows > 4 && (c.one_sequence || c.length <= 32) && gpu::capabilities().matrix_size > 0 ? 2 * 4 * 0x1p-10 : 1e-4;
   for_variants(result, c.length,
                [&](const auto& got) { expect_within(got, expected, std::vector(got.size(), bound)); });
 }
@@ -113,6 +132,25 @@ TEST(Attention, BiasesScoresByDistance) {
 
 TEST(Attention, FollowsAPageForEachToken) {
   check({.rows = 9, .heads = 2, .kv_heads = 2, .dim = 56, .length = 30, .one_sequence = false, .page = 1});
+}
+
+TEST(Attention, ReadsByteKeys) {
+  for (const int64_t rows : {1, 20})
+    check({.rows = rows, .heads = 4, .kv_heads = 2, .dim = 64, .length = 90, .bytes = true});
+}
+
+// A step is at most 2^1.5 / 126 of a quad's peak, and the nearest byte with the right lowest bit is within one.
+TEST(ByteKeys, KeepValuesOfEverySize) {
+  Random random(7);
+  std::vector<float> x = random.normal(4 * 300);
+  for (size_t i = 0; i < x.size(); ++i) x[i] *= std::exp2(static_cast<float>(i / 4 % 26) - 12);
+  const std::vector<float> kept = from_byte_keys(array::to_byte_keys(Array(x)));
+  for (size_t i = 0; i < x.size(); ++i) {
+    const float peak =
+        std::abs(std::ranges::max(std::span(x).subspan(i / 4 * 4, 4), {}, [](float v) { return v * v; }));
+    ASSERT_NEAR(kept[i], x[i], 1.001 * std::max(std::exp2(1.5) / 126 * peak, std::exp2(-13.5))) << "at " << i;
+  }
+  EXPECT_NEAR(from_byte_keys(array::to_byte_keys(Array(std::vector{0.F, 0.F, 0.F, -1e9F})))[3], -64512, 513);
 }
 
 TEST(Put, WritesRowsAndSkipsThoseOutside) {

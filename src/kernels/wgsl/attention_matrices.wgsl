@@ -64,8 +64,8 @@ fn run(group: u32) {
 #for i key_loads
   let item$i = (thread + ${i}u * THREADS) % KEY_VECTORS;
   var vector$i = vector_of(0u, min(first + item$i / (DIM / 8u), last), kv_head) + item$i % (DIM / 8u);
-  var key$i = $keys[vector$i];
-  var value$i = $values[vector$i];
+  var key$i = key_vector(vector$i);
+  var value$i = value_vector(vector$i);
 #end
 #for d dim_tiles
   for (var quad = lane; quad < T / 4u; quad += LANES) {
@@ -84,13 +84,13 @@ fn run(group: u32) {
 #for i key_loads
     if (KEY_VECTORS % THREADS == 0u || thread + ${i}u * THREADS < KEY_VECTORS) {
       let at = item$i / (DIM / 8u) * KEY_PITCH + item$i % (DIM / 8u) * 2u;
-      staged_keys[at] = bitcast<vec4h>(key$i.xy);
-      staged_keys[at + 1u] = bitcast<vec4h>(key$i.zw);
-      staged_values[at] = bitcast<vec4h>(value$i.xy);
-      staged_values[at + 1u] = bitcast<vec4h>(value$i.zw);
+      staged_keys[at] = halves_of(key$i, 0u);
+      staged_keys[at + 1u] = halves_of(key$i, 1u);
+      staged_values[at] = halves_of(value$i, 0u);
+      staged_values[at + 1u] = halves_of(value$i, 1u);
       vector$i = vector_of(0u, min(first + SPLITS * KEYS + item$i / (DIM / 8u), last), kv_head) + item$i % (DIM / 8u);
-      key$i = $keys[vector$i];
-      value$i = $values[vector$i];
+      key$i = key_vector(vector$i);
+      value$i = value_vector(vector$i);
     }
 #end
     workgroupBarrier();

@@ -16,8 +16,6 @@ var<workgroup> part_weights: array<vec2f, OWN_HEADS * PARTS>;
 var<workgroup> lane_scores: array<f32, THREADS * OWN_HEADS * ${unroll}u>;
 #end
 
-fn widen(words: vec2u) -> vec4f { return vec4f(unpack2x16float(words.x), unpack2x16float(words.y)); }
-
 fn run(group: u32) {
   let first_head = group % (HEADS / OWN_HEADS) * OWN_HEADS;
   let split = group / (HEADS / OWN_HEADS) % SPLITS;
@@ -47,12 +45,12 @@ fn run(group: u32) {
     let vector$u = select(spare, vector_of(row * ${table_a_row}u, key_at$u, first_head / GROUP), key_at$u <= last) + lane;
 #end
 #for u unroll
-    let key$u = $keys[vector$u];
-    let value$u = $values[vector$u];
+    let key$u = key_vector(vector$u);
+    let value$u = value_vector(vector$u);
 #end
 #for u unroll
   #for h own_heads
-    var score${h}_$u = dot(query_low$h, widen(key$u.xy)) + dot(query_high$h, widen(key$u.zw));
+    var score${h}_$u = dot(query_low$h, quad_of(key$u, 0u)) + dot(query_high$h, quad_of(key$u, 1u));
     #if shuffles
     for (var step = 1u; step < LANES; step *= 2u) { score${h}_$u += subgroupShuffleXor(score${h}_$u, step); }
     #else
@@ -88,8 +86,8 @@ fn run(group: u32) {
   #for u unroll
       let weight$u = select(0.0, exp2(score${h}_$u - top), key_at$u <= last);
       total$h += weight$u;
-      low$h += weight$u * widen(value$u.xy);
-      high$h += weight$u * widen(value$u.zw);
+      low$h += weight$u * quad_of(value$u, 0u);
+      high$h += weight$u * quad_of(value$u, 1u);
   #end
     }
 #end

@@ -1,10 +1,33 @@
-// What both attention kernels share. Scores are in base 2, and keys and values are vectors of 8 f16.
+// What both attention kernels share. Scores are in base 2, and keys and values are vectors of 8.
 const DIM = ${dim}u;
 const HEADS = ${heads}u;
 const KV_HEADS = ${kv_heads}u;
 const GROUP = HEADS / KV_HEADS;
 const SPLITS = ${splits}u;
 const HIDDEN = -1e30f;
+
+#if byte_keys
+// As array/byte_keys.h describes them.
+alias Stored = vec2u;
+fn key_vector(at: u32) -> Stored { return vec2u($keys[2u * at], $keys[2u * at + 1u]); }
+fn value_vector(at: u32) -> Stored { return vec2u($values[2u * at], $values[2u * at + 1u]); }
+fn quad_of(stored: Stored, i: u32) -> vec4f {
+  let exponent = ((stored[i] & 0x01010101u) * 0x01020408u) >> 24u;
+  let bytes = bitcast<vec4i>(vec4u(stored[i]) << vec4u(24u, 16u, 8u, 0u)) >> vec4u(24u);
+  return vec4f(bytes) * exp2(1.5 * f32(exponent) - 13.5);
+}
+  #if matrices
+fn halves_of(stored: Stored, i: u32) -> vec4h { return vec4h(quad_of(stored, i)); }
+  #end
+#else
+alias Stored = vec4u;
+fn key_vector(at: u32) -> Stored { return $keys[at]; }
+fn value_vector(at: u32) -> Stored { return $values[at]; }
+fn quad_of(stored: Stored, i: u32) -> vec4f { return vec4f(unpack2x16float(stored[2u * i]), unpack2x16float(stored[2u * i + 1u])); }
+  #if matrices
+fn halves_of(stored: Stored, i: u32) -> vec4h { return bitcast<vec4h>(vec2u(stored[2u * i], stored[2u * i + 1u])); }
+  #end
+#end
 
 fn vector_of(table: u32, position: u32, kv_head: u32) -> u32 {
   let page = u32(page_at(table * ${table_pages}u + min(position / ${page_tokens}u, ${table_pages}u - 1u)));

@@ -1,0 +1,29 @@
+#include "array/byte_keys.h"
+
+#include <weft/ops.h>
+
+#include "graph/node.h"
+
+namespace weft::array {
+namespace {
+
+/// WGSL's own function, without the care for infinities and NaN that the public ones take.
+Array quick(graph::Map map, const Array& x) {
+  return Array(graph::make_node(map, DType::kFloat32, x.shape(), {x.node()}));
+}
+
+}  // namespace
+
+Array to_byte_keys(const Array& x) {
+  constexpr float kLargest = 126;  // One more may be needed, for the lowest bit.
+  const Array quads = reshape(astype(x, DType::kFloat32), {-1, 4});
+  Array peak = abs(slice(quads, 1, 0, 1));
+  for (int64_t i = 1; i < 4; ++i) peak = maximum(peak, abs(slice(quads, 1, i, i + 1)));
+  const Array exponent = clip(ceil((log2(maximum(peak / kLargest, 0x1p-20)) + 13.5) / 1.5), 0, 15);
+  const Array lowest_bits =
+      astype(bitwise_and(bitwise_right_shift(astype(exponent, DType::kInt32), arange(4)), 1), DType::kFloat32);
+  const Array steps = clip(quads * quick(graph::Map::kExp2, 13.5 - 1.5 * exponent), -kLargest, kLargest);
+  return reshape(astype(2 * round((steps - lowest_bits) / 2) + lowest_bits, DType::kInt8), x.shape());
+}
+
+}  // namespace weft::array
