@@ -29,7 +29,12 @@ DType whole_only(std::string_view name, DType dtype) {
 Array unary(graph::Op op, const Array& x, DType dtype) { return map(std::move(op), dtype, {astype(x, dtype)}); }
 
 Array binary(graph::Op op, const Operand& a, const Operand& b, DType dtype) {
-  return map(std::move(op), dtype, {a.as(dtype), b.as(dtype)});
+  // A number is made in the other's shape at once, which saves a node in the commonest operations.
+  const auto beside = [&](const Operand& own, const Operand& other) {
+    const bool at_once = !own.array && other.array && size_of(dtype) >= 4 && !is_complex(dtype);
+    return at_once ? full(other.array->shape(), own.number, dtype) : own.as(dtype);
+  };
+  return map(std::move(op), dtype, {beside(a, b), beside(b, a)});
 }
 
 Array elementary(std::string_view name, const Array& x) {

@@ -2,6 +2,7 @@
 
 #include <weft/ops.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include "array/checks.h"
@@ -65,10 +66,11 @@ Array gather(const Array& table, const Array& indices) {
 
 Array scatter(const Array& x, const Array& positions, const Array& values) {
   if (positions.size() == 0 || x.size() == 0) return x;
-  // Then x may be written in place, since the values that came from it no longer hold it.
+  // x may be written in place once it is stored, and the values that came from it no longer hold it.
   if (x.size() >= kLeastInPlace && std::max(x.node()->known, values.node()->known) == graph::Known::kNow) {
-    const bool small = 2 * values.size() <= x.size() && !values.node()->is<graph::Constant>();
-    eval(small ? std::vector{x, values} : std::vector{x});
+    const bool apart = 2 * values.size() <= x.size() &&
+                       std::ranges::count(graph::topological_order({&values.node(), 1}), x.node()) > 0;
+    eval(apart ? std::vector{x, values} : std::vector{x});
   }
   // Threads cannot share a word, so narrow types are widened. The cast is also the copy that is written to.
   const DType dtype = wide_type(x.dtype());

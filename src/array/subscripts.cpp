@@ -126,7 +126,8 @@ Array assign(const Array& x, const std::vector<Key>& keys, const Operand& value)
   if (mask != nullptr && mask->shape() == x.shape() && values.ndim() == 0) return where(*mask, values, x);
   const Array positions = subscript(reshape(arange(x.size()), x.shape()), keys);
   while (values.ndim() > positions.ndim() && values.shape(0) == 1) values = squeeze(values, 0);
-  std::ignore = broadcast_to(values, positions.shape());  // Throws if they do not fit.
+  const Array spread = broadcast_to(values, positions.shape());
+  if (graph::under_reshapes(positions.node().get())->is<graph::Iota>()) return reshape(spread, x.shape());
   return array::scatter(x, positions, values);
 }
 

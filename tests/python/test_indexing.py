@@ -81,6 +81,17 @@ def test_assignment_to_a_large_array_spares_whatever_shares_it():
         weft.take(x, x)
 
 
+@pytest.mark.parametrize("key", [np.s_[1::2, ::-3], np.s_[...]])
+def test_a_view_is_scaled_into_a_strided_destination(key):
+    def scaled(xp, x, y):
+        y = xp.asarray(y, copy=True)
+        y[key] = x.T[key] * 2 + 1
+        y[key] = y[key] * 3 - 1
+        return y
+
+    agree(scaled, sample("float32", (260, 270)), sample("float32", (270, 260), 1))
+
+
 def test_index_expressions_within_known_bounds_need_no_wait():
     x = weft.arange(8) * 10
     ids = weft.asarray([[9, 2], [31, 4]])

@@ -42,6 +42,8 @@ def test_dlpack():
 
 def test_repr_and_python_numbers():
     assert repr(weft.asarray([[1, 2], [3, 4]])) == "Array([[1, 2],\n       [3, 4]], dtype=int32)"
+    large = np.arange(3 * 50 * 40, dtype="int32").reshape(3, 50, 40)
+    assert np.array2string(large, separator=", ", prefix="Array(") in repr(weft.asarray(large))
     assert [10, 20][weft.asarray(1)] == 20
     assert isinstance(np.ones(2, "float32") + weft.ones(2), weft.Array)
     with pytest.raises(ValueError, match="ambiguous"):
@@ -95,6 +97,13 @@ def test_float64_is_refused_without_the_feature():
     output, status = python("-c", "import numpy, weft; weft.asarray(numpy.ones(2))", disable="f64")
     assert status == 1
     assert "DeviceError: float64 needs the feature f64" in output
+
+
+def test_routines_fit_baseline_webgpu():
+    chosen = "large_tiles or infinity_stays or new_scalars or each_type"
+    options = ["-q", "-m", "not long", "--confcutdir", "tests/python", "-k", chosen]
+    output, status = python("-m", "pytest", *options, "tests/python/test_sizes.py", disable=EVERY_SWITCH)
+    assert status == 0, output
 
 
 @pytest.mark.long

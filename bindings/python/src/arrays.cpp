@@ -44,6 +44,7 @@ void bind_handle(nb::module_& module) {
         return Array(std::as_bytes(std::span(bytes.data(), bytes.size())), as, shape);
       },
       kCall);
+  module.def("eval", [](const Array& x) { eval({&x, 1}); }, kCall);
   module.def("eval", [](const Arrays& arrays) { eval(arrays); }, kCall);
   module.def("synchronize", synchronize, kCall, "Waits for all the work that has been submitted.");
 }

@@ -30,7 +30,7 @@ struct PassedAsAnyOf {
 template <>
 struct Passed<Scalar> : PassedAsAnyOf<Scalar, bool, int64_t, uint64_t, double, std::complex<double>> {};
 template <>
-struct Passed<Operand> : PassedAsAnyOf<Operand, bool, Array, int64_t, uint64_t, double, std::complex<double>> {};
+struct Passed<Operand> : PassedAsAnyOf<Operand, Array, bool, int64_t, uint64_t, double, std::complex<double>> {};
 
 template <>
 struct Passed<std::optional<Operand>> {

@@ -85,6 +85,8 @@ def _operator(function: CoreBinary, *, reflected: bool = False) -> Callable[[Arr
         operand: Handle | Scalar
         if type(other) is Array:
             operand = other._handle
+        elif type(other) is float or (type(other) is int and other.bit_length() < 64):
+            operand = other
         elif isinstance(other, _OPERAND_TYPES):
             operand = unwrap(other)
         else:
@@ -204,8 +206,17 @@ class Array:
     def __repr__(self) -> str:
         if self._handle.traced:
             return f"Array(traced, shape={self.shape}, dtype={self.dtype.name})"
-        shape = f", shape={self.shape}" if self.size == 0 or self.size > np.get_printoptions()["threshold"] else ""
-        elements = np.array2string(self.__array__(), separator=", ", prefix="Array(")
+        options, shown = np.get_printoptions(), self
+        summarized = self.size > options["threshold"]
+        edges = [*range(options["edgeitems"] + 1), *range(-options["edgeitems"], 0)]
+        for axis, size in enumerate(self.shape if summarized else ()):
+            # Only the edges are read, and one more entry for NumPy to leave out.
+            if size > len(edges):
+                shown = shown[(slice(None),) * axis + (edges,)]
+        shape = f", shape={self.shape}" if self.size == 0 or summarized else ""
+        elements = np.array2string(
+            shown.__array__(), separator=", ", prefix="Array(", threshold=0 if summarized else None
+        )
         return f"Array({elements}{shape}, dtype={self.dtype.name})"
 
     def __bool__(self) -> bool:

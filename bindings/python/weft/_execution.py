@@ -15,7 +15,10 @@ _ARRAYS = (Array, np.ndarray)
 
 def eval(*arrays: Array) -> None:
     """Submits the work that the arrays need, without waiting for it. They then keep their values on the GPU."""
-    _core.eval(list(map(handle, arrays)))
+    if len(arrays) == 1:
+        _core.eval(handle(arrays[0]))
+    else:
+        _core.eval(handles(arrays))
 
 
 def explain(*arrays: Array) -> list[_core.KernelText]:
