@@ -28,6 +28,7 @@ foreach(layer base gpu graph kernels compile array formats nn models text genera
 endforeach()
 add_library(weft::weft ALIAS weft_api)
 if(WEFT_BUILD_APPS)
+  add_subdirectory(apps/server)
   add_subdirectory(apps/cli)
 endif()
 if(WEFT_BUILD_PYTHON)

@@ -23,6 +23,19 @@ function(weft_layer name)
   endif()
 endfunction()
 
+# weft_embed(TARGET NAME FOLDER) lets the target's sources include NAME, which has the folder's files as strings.
+function(weft_embed target name folder)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  set(embedded ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  add_custom_command(
+    OUTPUT ${embedded}
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -DOUTPUT=${embedded} -P ${script}
+    DEPENDS ${files} ${script})
+  target_sources(${target} PRIVATE ${embedded})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 function(weft_warnings target)
   if(NOT MSVC)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)

@@ -34,6 +34,15 @@ install_environment() {
 
 install_python() { install_environment venv scripts/environments/python.yml; }
 
+# Node.js, and OpenAI's client for it, which has no dependencies.
+install_node() {
+  local version=7.83.0
+  install_environment node scripts/environments/node.yml
+  grep -qs "\"version\": \"$version\"" "$cache/node/lib/node_modules/openai/package.json" && return
+  echo "weft: installing into $cache/node: openai@$version"
+  PATH=$cache/node/bin:$PATH npm install --silent --global --prefix "$cache/node" --ignore-scripts "openai@$version"
+}
+
 install_rust() {
   local version
   version=$(cargo --version 2>/dev/null | cut -d' ' -f2) || version=0

@@ -19,3 +19,5 @@ def pytest_collection_modifyitems(config, items):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("llama_cpp") and "WEFT_LLAMA_CPP" not in os.environ:
         pytest.fail("set WEFT_LLAMA_CPP to llama.cpp's bin folder, or deselect with -m 'not llama_cpp'")
+    if item.get_closest_marker("node") and "WEFT_NODE" not in os.environ:
+        pytest.fail("set WEFT_NODE to a prefix with Node.js and its openai package, or deselect with -m 'not node'")

@@ -36,6 +36,8 @@ struct RunArguments {
   std::optional<std::string> prompt;
   GenerateOptions generation;
   std::string state, save_state;
+  std::string json_schema, lark;  ///< Paths.
+  std::optional<std::string> regex;
   SamplingArguments sampling;
   std::string profile;
   bool json = false;

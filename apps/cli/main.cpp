@@ -1,4 +1,6 @@
 // The command line's grammar and exit codes.
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <limits>
@@ -8,6 +10,7 @@
 #include "commands.h"
 #include "console.h"
 #include "formats/quantization_mix.h"
+#include "serve.h"
 #include "translate.h"
 
 namespace weft::cli {
@@ -98,6 +101,14 @@ void add_options(CLI::App& command, RunArguments& arguments) {
   command.add_option("--max-tokens", generation.max_tokens, "Most tokens in a reply")->check(at_least(1));
   command.add_option("--state", arguments.state, "Start from a saved or tuned RWKV state")->type_name("FILE");
   command.add_option("--save-state", arguments.save_state, "Save the RWKV state after each reply")->type_name("FILE");
+  CLI::Option* schema =
+      command.add_option("--json-schema", arguments.json_schema, "Reply with JSON that fits this schema")
+          ->type_name("FILE");
+  CLI::Option* lark = command.add_option("--grammar", arguments.lark, "Reply in this Lark grammar")
+                          ->type_name("FILE")
+                          ->excludes(schema);
+  command.add_option("--regex", arguments.regex, "Reply with a match of this regular expression")
+      ->excludes(schema, lark);
   // Bound to a vector, CLI11 would read a stop such as "[INST]" as a list.
   const auto add_stop = [&](const std::string& stop) { generation.stop.push_back(stop); };
   command.add_option_function<std::string>("--stop", add_stop, "End the reply before this text; may be repeated")
@@ -124,6 +135,40 @@ void add_options(CLI::App& command, TranslateArguments& arguments) {
   command.add_option("--context", arguments.model.options.context, "Split sentences of more tokens than this")
       ->check(at_least(16));
   add_profile(command, arguments.profile);
+}
+
+void add_options(CLI::App& command, ServeArguments& arguments) {
+  add_model(command, arguments.model);
+  server::ServiceOptions& service = arguments.service;
+  const auto add_number = [&](const char* name, auto& value, const char* help, int least, int most) {
+    command.add_option(name, value, help)
+        ->capture_default_str()
+        ->check(within(least, most, fmt::format("a number from {} to {}", least, most)));
+  };
+  command.add_option("--host", service.access.host, "The address to listen on")->capture_default_str();
+  add_number("--port", service.port, "0 takes any that is free", 0, 65535);
+  CLI::Option* key =
+      command.add_option("--api-key", service.access.api_key, "Clients must send this as a bearer token")
+          ->envname("WEFT_API_KEY");
+  CLI::Option* no_key = command.add_flag("--no-api-key", "Let anyone in who can reach --host")->excludes(key);
+  command.add_option("--allow-host", service.access.hosts, "Another name for this server, or *; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--allow-origin", service.access.origins, "A site whose pages may call it, or *; may be repeated")
+      ->type_name("ORIGIN")
+      ->allow_extra_args(false);
+  command.add_option("--name", service.name, "The model's name in answers");
+  command.add_option("--context", arguments.model.options.context, "Most tokens in a prompt and its reply together")
+      ->check(at_least(2));
+  add_number("--parallel", service.sequences, "Replies that are written at once", 1, 256);
+  add_number("--queue", service.queue, "Replies that may wait besides", 0, 4096);
+  command.add_option("--cache-tokens", service.cache_tokens, "Most tokens in the cache, for all replies together")
+      ->check(at_least(64));
+  add_number("--drain", arguments.drain_seconds, "Seconds that requests get to finish after SIGTERM", 0, 86400);
+  command.parse_complete_callback([&service, no_key] {
+    if (server::is_loopback(service.access.host) || !service.access.api_key.empty() || no_key->count() > 0) return;
+    throw CLI::ValidationError("--host", "other machines could reach this address, so give --api-key or --no-api-key");
+  });
 }
 
 void add_options(CLI::App& command, BenchArguments& arguments) {
@@ -193,6 +238,7 @@ int parse_and_execute(int argc, char** argv) {
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.require_subcommand(0, 1);
   add_command(app, "run", run, "Answer a prompt, or chat");
+  add_command(app, "serve", serve, "Serve a model to OpenAI's clients, with a chat page");
   add_command(app, "translate", translate, "Translate text, HTML or subtitles");
   add_command(app, "embed", embed, "Turn each line of a text into a vector");
   add_command(app, "bench", bench, "Measure prefill and decode speed");

@@ -22,11 +22,26 @@ double per_second(int64_t tokens, double milliseconds) {
   return milliseconds > 0 ? 1000 * static_cast<double>(tokens) / milliseconds : 0;
 }
 
+std::optional<Grammar> grammar_of(const RunArguments& arguments) {
+  const auto from_file = [](Grammar::Kind kind, const std::string& path) {
+    constexpr std::string_view kByteOrderMark = "\uFEFF";
+    const std::string source = read_input(path);
+    return Grammar{kind, source.substr(source.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0)};
+  };
+  if (!arguments.json_schema.empty()) return from_file(Grammar::Kind::kJsonSchema, arguments.json_schema);
+  if (!arguments.lark.empty()) return from_file(Grammar::Kind::kLark, arguments.lark);
+  if (arguments.regex) return Grammar{Grammar::Kind::kRegex, *arguments.regex};
+  return std::nullopt;
+}
+
 // One model's replies, and how they are shown.
 class Conversation {
  public:
   explicit Conversation(const RunArguments& arguments)
-      : arguments_(arguments), trace_(arguments.profile), model_(open_model(arguments.model)) {
+      : arguments_(arguments),
+        grammar_(grammar_of(arguments)),
+        trace_(arguments.profile),
+        model_(open_model(arguments.model)) {
     if (model_.is_embedding_model()) throw Error("this is an embedding model; use `weft embed`");
     const GenerateOptions& options = arguments.generation;
     plain_text_ = options.raw || (options.system.empty() && !model_.has_chat_template());
@@ -47,6 +62,7 @@ class Conversation {
     options.sampling = sampling();
     options.cancelled = cancelled;
     options.state = start_;
+    options.grammar = grammar_;
     const TextCallback on_text = arguments_.json ? TextCallback() : print;
     std::vector<Message> messages = messages_;
     messages.push_back({"user", prompt});
@@ -97,6 +113,7 @@ class Conversation {
 
   const api::Stopwatch since_launch_;
   const RunArguments& arguments_;
+  const std::optional<Grammar> grammar_;
   ChromeTrace trace_;
   Model& model_;
   std::vector<Message> messages_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/error.h>
+#include <weft/grammar.h>
 #include <weft/recurrent_state.h>
 #include <weft/sampling.h>
 #include <weft/translation.h>
@@ -17,6 +18,10 @@
 
 namespace weft {
 
+namespace api {
+struct ModelParts;
+}
+
 struct LoadOptions {
   /// A weight format, such as "q4_0", for the float matrices, or "nf4:12" for those of the first 12 layers.
   std::string quantize;  ///< Empty keeps the file's.
@@ -29,8 +34,8 @@ struct LoadOptions {
 };
 
 struct Message {
-  std::string role;  ///< "system", "user" or "assistant".
-  std::string content;
+  std::string role;     ///< "system", "user" or "assistant".
+  std::string content;  ///< The spelling of a special token in it stays plain text.
 };
 
 struct GenerateOptions {
@@ -42,6 +47,7 @@ struct GenerateOptions {
   std::function<bool()> cancelled;      ///< Polled between steps. Returning true ends the reply.
   int beam = 0;                         ///< Only for a model that translates. 0 is its own setting.
   std::optional<RecurrentState> state;  ///< What the prompt continues from.
+  std::optional<Grammar> grammar;       ///< The form that the reply must take.
 };
 
 struct Reply {
@@ -145,6 +151,7 @@ class Model {
 
  private:
   friend Model load(std::string_view name, const LoadOptions& options);
+  friend api::ModelParts;
   struct State;
   explicit Model(std::unique_ptr<State> state);
   std::unique_ptr<State> state_;

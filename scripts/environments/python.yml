@@ -16,12 +16,14 @@ dependencies:
       - gguf==0.19.0
       - hypothesis==6.179.0
       - joblib==1.6.0
+      - jsonschema==4.26.0
       - matplotlib==3.11.2
       - ml-dtypes==0.7.0
       - mypy==2.5.0
       - nanobind==3.1.0
       - narwhals==2.31.0
       - nvidia-ml-py==13.620.70
+      - openai==3.77.0
       - peft==0.22.0
       - protobuf==7.37.1
       - pytest-xdist==3.9.0

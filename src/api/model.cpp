@@ -6,6 +6,7 @@
 
 #include "api/embedder.h"
 #include "api/loading.h"
+#include "api/model_parts.h"
 #include "api/perplexity.h"
 #include "api/reply.h"
 #include "api/state_keeper.h"
@@ -14,6 +15,7 @@
 #include "formats/json_text.h"
 #include "formats/translation_files.h"
 #include "text/codec.h"
+#include "text/grammar.h"
 
 namespace weft {
 
@@ -26,6 +28,7 @@ struct Model::State {
   api::StateKeeper states;
   generate::SchedulerOptions scheduler_options;
   std::unique_ptr<generate::Scheduler> current_scheduler;
+  std::optional<text::GrammarCompiler> grammars;  // Made when first needed.
 
   generate::Scheduler& scheduler() {
     if (embedder) fail("this is an embedding model, which cannot generate or score text");
@@ -66,8 +69,9 @@ struct Model::State {
 
   /// A prompt as the model sees it.
   struct Prompt {
-    std::string text;
+    std::string text;  // Unless it is from a chat, which has ids instead.
     bool from_chat;
+    std::vector<int32_t> ids;
   };
 
   Prompt chat_prompt(std::span<const Message> messages, const GenerateOptions& options) const {
@@ -76,7 +80,7 @@ struct Model::State {
     auto turns = nlohmann::ordered_json::array();
     if (!options.system.empty()) turns.push_back({{"role", "system"}, {"content", options.system}});
     for (const Message& message : messages) turns.push_back({{"role", message.role}, {"content", message.content}});
-    return {codec.get().render_chat(turns), true};
+    return {.from_chat = true, .ids = codec.get().encode_chat(turns, {})};
   }
 
   Prompt prompt_for(std::string_view text, const GenerateOptions& options) const {
@@ -91,27 +95,45 @@ struct Model::State {
   void check(const GenerateOptions& options) const {
     if (options.max_tokens < 0) fail("max_tokens is negative: {}", options.max_tokens);
     if (options.beam > 1 && !encoder_decoder) fail("only a model with an encoder and a decoder has beam search");
+    const Sampling sampling = options.sampling.value_or(Sampling());
+    if (encoder_decoder && (options.grammar || sampling.presence_penalty != 0 || sampling.frequency_penalty != 0))
+      fail("a model with an encoder and a decoder takes no grammar, and no presence or frequency penalty");
     std::ignore = states.unwrap(options.state);
   }
 
   /// Queues a request, and adds the writer of its reply.
   void submit(generate::Scheduler& to, const Prompt& prompt, const GenerateOptions& options,
-              const TextCallback& on_text, std::deque<api::ReplyWriter>& writers) const {
+              const TextCallback& on_text, std::deque<api::ReplyWriter>& writers) {
     check(options);
     const text::Codec& text = codec.get();
-    generate::Request request{.prompt = text.encode_prompt(prompt.text),
+    generate::Request request{.prompt = prompt.from_chat ? prompt.ids : text.encode_prompt(prompt.text),
                               .max_tokens = options.max_tokens,
                               .sampling = options.sampling.value_or(default_sampling()),
                               .stop_tokens = text.stop_tokens,
                               .cancelled = options.cancelled,
                               .start = states.unwrap(options.state)};
     std::erase_if(request.stop_tokens, [&](int32_t id) { return id >= vocabulary(); });
-    const bool plain_turn = prompt.from_chat && !text.turn_end.empty();
+    const bool plain_turn = prompt.from_chat && !text.turn_end.empty() && !options.grammar;
     std::vector<std::string> stops = options.stop;
     if (plain_turn) stops.push_back(text.turn_end);
-    const text::StreamDecoder decoder(text.tokenizer, /*continues_text=*/!prompt.from_chat && !prompt.text.empty());
+    // A grammar counts a leading space.
+    const text::StreamDecoder decoder(text.tokenizer, /*continues_text=*/!prompt.text.empty() || options.grammar);
     writers.emplace_back(decoder, stops, plain_turn, on_text).attach(request);
+    if (options.grammar) constrain(request, *options.grammar);
     to.submit(std::move(request));
+  }
+
+  void constrain(generate::Request& request, const Grammar& grammar) {
+    if (!grammars) grammars.emplace(codec.get().tokenizer, vocabulary(), request.stop_tokens);
+    const auto matcher = std::make_shared<text::Matcher>(grammars->compile(grammar));
+    request.mask = [matcher](std::span<uint32_t> mask) {
+      matcher->allow(mask);
+      return true;
+    };
+    request.on_token = [matcher, write = std::move(request.on_token)](int32_t id) {
+      if (!matcher->take(id)) fail("cannot follow the grammar past the token {}", id);
+      return write(id);
+    };
   }
 
   /// Returns `work(scheduler)`. If that throws, the scheduler may still hold a request, and so it is dropped.
@@ -163,6 +185,12 @@ Model load(std::string_view name, const LoadOptions& options) {
   state->scheduler();
   return Model(std::move(state));
 }
+
+api::ModelParts::ModelParts(Model& model)
+    : codec(model.state_->codec),
+      weights(model.state_->weights),
+      translator(model.is_encoder_decoder() ? &model.state_->translator() : nullptr),
+      speculates(model.state_->scheduler_options.speculate) {}
 
 Model::Model(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Model::Model(Model&&) noexcept = default;

@@ -34,6 +34,10 @@ class Translator {
   [[nodiscard]] generate::BeamRequest request_for(std::vector<int32_t> source, int64_t max_tokens) const;
   /// Throws Error for a language that the model lacks.
   [[nodiscard]] const text::Framing& framing(const std::string& source, const std::string& target);
+  /// As text::model_languages(). Any thread may call it.
+  [[nodiscard]] std::vector<std::string> languages(const std::optional<std::string>& source) const {
+    return text::model_languages(checkpoint_.get(), vocabulary(), source);
+  }
 
   [[nodiscard]] generate::BeamScheduler& scheduler();
   [[nodiscard]] const text::Vocabulary& vocabulary() const { return vocabulary_.get(); }

@@ -28,10 +28,17 @@ void bind_settings(nb::module_& module) {
       .def_rw("top_p", &Sampling::top_p)
       .def_rw("min_p", &Sampling::min_p)
       .def_rw("repeat_penalty", &Sampling::repeat_penalty)
-      .def_rw("seed", &Sampling::seed);
+      .def_rw("seed", &Sampling::seed)
+      .def_rw("presence_penalty", &Sampling::presence_penalty)
+      .def_rw("frequency_penalty", &Sampling::frequency_penalty);
+  nb::enum_<Grammar::Kind>(module, "GrammarKind")
+      .value("json_schema", Grammar::Kind::kJsonSchema)
+      .value("regex", Grammar::Kind::kRegex)
+      .value("grammar", Grammar::Kind::kLark);
+  nb::class_<Grammar>(module, "Grammar").def(nb::init<Grammar::Kind, std::string>());
   nb::class_<GenerateOptions>(module, "GenerateOptions")
-      .def(nb::init<bool, std::string, int64_t, Sampling, std::vector<std::string>, std::function<bool()>, int,
-                    Start>());
+      .def(nb::init<bool, std::string, int64_t, Sampling, std::vector<std::string>, std::function<bool()>, int, Start,
+                    std::optional<Grammar>>());
   nb::enum_<DocumentFormat>(module, "DocumentFormat")
       .value("text", DocumentFormat::kText)
       .value("html", DocumentFormat::kHtml)

@@ -1,5 +1,6 @@
 """Language and embedding models."""
 
+import json
 import os
 import queue
 import threading
@@ -16,7 +17,10 @@ RecurrentState = _core.RecurrentState
 
 
 class Options(TypedDict, total=False):
-    """Sampling settings that are left out take the model's defaults. A temperature of 0 is greedy."""
+    """Sampling settings that are left out take the model's defaults. A temperature of 0 is greedy.
+
+    The reply can be held to one of a JSON schema, a regular expression, and a grammar in Lark.
+    """
 
     raw: bool
     system: str
@@ -27,7 +31,12 @@ class Options(TypedDict, total=False):
     top_p: float
     min_p: float
     repeat_penalty: float
+    presence_penalty: float
+    frequency_penalty: float
     seed: int
+    json_schema: Mapping[str, Any] | str | None
+    regex: str | None
+    grammar: str | None
     state: RecurrentState | None
     beam: int
 
@@ -61,6 +70,15 @@ def _check_names(options: Mapping[str, object], kind: type) -> None:
         raise TypeError(f"unknown options {sorted(unknown)}; the options are {list(kind.__annotations__)}")
 
 
+def _grammar(options: Mapping[str, object]) -> _core.Grammar | None:
+    given = [(kind, options[kind.name]) for kind in _core.GrammarKind if options.get(kind.name) is not None]
+    if len(given) > 1:
+        raise TypeError("a reply can follow only one of json_schema, regex and grammar")
+    for kind, source in given:
+        return _core.Grammar(kind, source if isinstance(source, str) else json.dumps(source))
+    return None
+
+
 def _never() -> bool:
     """Polled between steps, which is also when Python sees Ctrl-C."""
     return False
@@ -92,6 +110,7 @@ class Model:
             cancelled,
             options.get("beam", 0),
             options.get("state"),
+            _grammar(options),
         )
 
     def generate(self, prompt: str, **options: Unpack[Options]) -> Reply:

@@ -38,10 +38,19 @@ std::string refusal(std::string_view direction, const std::string& wanted, const
   return fmt::format("{}; its languages are: {}", problem, fmt::join(described, ", "));
 }
 
+/// Has the languages that would have done.
+struct UnknownLanguage : Error {
+  UnknownLanguage(std::string_view direction, const std::string& wanted, Codes codes)
+      : Error(refusal(direction, wanted, codes)), is_source(direction == "from"), codes(std::move(codes)) {}
+
+  bool is_source;
+  Codes codes;
+};
+
 std::string choose(std::string_view direction, const std::string& wanted, const Codes& codes) {
   if (wanted.empty() && codes.size() == 1) return codes[0];
   if (const auto code = wanted.empty() ? std::nullopt : find_language(wanted, codes)) return *code;
-  throw Error(refusal(direction, wanted, codes));
+  throw UnknownLanguage(direction, wanted, codes);
 }
 
 /// The special tokens that are a code between these two texts.
@@ -162,6 +171,17 @@ Framing frame_translation(const formats::Checkpoint& checkpoint, const Vocabular
   if (type == "mbart" || type == "m2m_100") frame_fairseq(checkpoint, vocabulary, source, target, framing);
   if (framing.source_language.empty()) framing.source_language = any_language(source);
   return framing;
+}
+
+std::vector<std::string> model_languages(const formats::Checkpoint& checkpoint, const Vocabulary& vocabulary,
+                                         const std::optional<std::string>& source) {
+  const std::string undetermined = "und";  // ISO 639's code for it, which no model has.
+  try {
+    std::ignore = frame_translation(checkpoint, vocabulary, source.value_or(undetermined), undetermined);
+  } catch (const UnknownLanguage& unknown) {
+    if (unknown.is_source != source.has_value()) return unknown.codes;
+  }
+  return {};
 }
 
 }  // namespace weft::text

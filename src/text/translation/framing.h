@@ -24,4 +24,9 @@ struct Framing {
 [[nodiscard]] Framing frame_translation(const formats::Checkpoint& checkpoint, const Vocabulary& vocabulary,
                                         const std::string& source, const std::string& target);
 
+/// The codes of the languages that the model translates from, or with a `source` into. Empty if it does not say.
+[[nodiscard]] std::vector<std::string> model_languages(const formats::Checkpoint& checkpoint,
+                                                       const Vocabulary& vocabulary,
+                                                       const std::optional<std::string>& source);
+
 }  // namespace weft::text

@@ -1,0 +1,5 @@
+# Node.js, for the test of the server with OpenAI's JavaScript client.
+channels:
+  - conda-forge
+dependencies:
+  - nodejs=24
