@@ -57,6 +57,9 @@ void add_model(CLI::App& command, ModelArguments& model) {
   command.add_option("--lora-scale", model.options.lora_scale, "Multiply the adapter's effect by this")
       ->needs(lora)
       ->check(within(-1000, 1000, "from -1000 to 1000"));
+  command.add_option("--cache-bits", model.options.cache_bits, "Of cached keys and values; 8 halves their memory")
+      ->capture_default_str()
+      ->check(CLI::IsMember({8, 16}));
   command.add_option("--device", model.options.device, "An index from `weft devices`, or part of a name");
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
+#include <weft/device.h>
 
 #include <nlohmann/json.hpp>
 
@@ -80,6 +81,18 @@ class Conversation {
     model_.state_after(ids, start_).save(arguments_.save_state);
   }
 
+  /// Only for someone at a terminal, who has the answer by now. A script would be kept waiting.
+  void tune_once() {
+    if (!isatty(STDOUT_FILENO) || !isatty(STDERR_FILENO) || std::getenv("WEFT_NO_TUNING") != nullptr) return;
+    if (current_device().kind == "software" || model_.is_encoder_decoder() || model_.is_tuned()) return;
+    note("tuning this model for this GPU, once; Ctrl-C skips it");
+    try {
+      model_.tune();
+    } catch (const Error& error) {
+      note(error.what());
+    }
+  }
+
   void clear() { messages_.clear(); }
 
  private:
@@ -151,6 +164,7 @@ void run(const RunArguments& arguments) {
   }
   Conversation conversation(arguments);
   prompt ? conversation.answer(*prompt) : chat(conversation);
+  conversation.tune_once();
 }
 
 }  // namespace weft::cli

@@ -31,6 +31,7 @@ struct LoadOptions {
   float lora_scale = 1;  ///< Multiplies the adapter's own scale.
   /// Told how many bytes of a file have been downloaded. It may throw to cancel.
   std::function<void(std::string_view file, uint64_t done, uint64_t total)> on_download;
+  int cache_bits = 16;  ///< Of a language model's cached keys and values: 16, or 8 for half the memory.
 };
 
 struct Message {
@@ -140,6 +141,12 @@ class Model {
 
   /// The settings of generation_config.json if it asks for sampling, or else greedy. The seed is new at each call.
   [[nodiscard]] Sampling default_sampling() const;
+
+  /// Times a few tilings of each of a language model's kernels, and keeps the fastest for this GPU, in later processes
+  /// too. It takes some seconds.
+  void tune();
+  /// Whether tune() has been run for this model on this GPU and driver.
+  [[nodiscard]] bool is_tuned() const;
 
   [[nodiscard]] bool is_embedding_model() const;
   [[nodiscard]] bool is_encoder_decoder() const;

@@ -53,6 +53,7 @@ nn::LoadChoices quantize_choices(std::string_view text) {
 }
 
 PendingCheckpoint fetch_checkpoint(std::string_view name, const LoadOptions& options) {
+  if (options.cache_bits != 8 && options.cache_bits != 16) fail("a cache has 8 or 16 bits, not {}", options.cache_bits);
   const auto check_before_download = [&](std::string_view model_type) {
     models::check_architecture(model_type);
     std::ignore = quantize_choices(options.quantize);
@@ -63,7 +64,9 @@ PendingCheckpoint fetch_checkpoint(std::string_view name, const LoadOptions& opt
 }
 
 std::shared_ptr<models::LanguageModel> upload(const PendingCheckpoint& checkpoint, const LoadOptions& options) {
-  return with_choices(checkpoint, options, models::load_language_model);
+  std::shared_ptr<models::LanguageModel> model = with_choices(checkpoint, options, models::load_language_model);
+  model->byte_keys = options.cache_bits == 8;
+  return model;
 }
 
 std::shared_ptr<models::Encoder> upload_encoder(const PendingCheckpoint& checkpoint, const LoadOptions& options) {
@@ -79,6 +82,7 @@ bool is_encoder_decoder(const PendingCheckpoint& checkpoint, const LoadOptions& 
 
 std::shared_ptr<models::EncoderDecoder> upload_encoder_decoder(const PendingCheckpoint& checkpoint,
                                                                const LoadOptions& options) {
+  if (options.cache_bits != 16) fail("a model with an encoder and a decoder needs a cache of 16 bits");
   return with_choices(checkpoint, options, models::load_encoder_decoder);
 }
 

@@ -11,8 +11,10 @@
 #include "api/reply.h"
 #include "api/state_keeper.h"
 #include "api/translator.h"
+#include "api/tuning.h"
 #include "base/fail.h"
 #include "formats/json_text.h"
+#include "formats/state_file.h"
 #include "formats/translation_files.h"
 #include "text/codec.h"
 #include "text/grammar.h"
@@ -26,6 +28,7 @@ struct Model::State {
   std::optional<api::Embedder> embedder;           // In place of `weights`.
   std::optional<api::Translator> encoder_decoder;  // So is this.
   api::StateKeeper states;
+  std::string quantize;
   generate::SchedulerOptions scheduler_options;
   std::unique_ptr<generate::Scheduler> current_scheduler;
   std::optional<text::GrammarCompiler> grammars;  // Made when first needed.
@@ -36,6 +39,8 @@ struct Model::State {
     if (!current_scheduler) current_scheduler = std::make_unique<generate::Scheduler>(weights, scheduler_options);
     return *current_scheduler;
   }
+
+  [[nodiscard]] std::string tuning_name() const { return formats::identity_of(checkpoint.get()) + quantize; }
 
   api::Translator& translator() {
     if (!encoder_decoder) fail("this model cannot translate documents: that takes one with an encoder and a decoder");
@@ -179,6 +184,7 @@ Model load(std::string_view name, const LoadOptions& options) {
   }
   state->weights = api::upload(state->checkpoint, options);
   state->states = {state->checkpoint.get(), options, state->weights->cache_shape()};
+  state->quantize = options.quantize;
   state->scheduler_options.context = options.context;
   state->scheduler_options.speculate =
       current_device().kind != "software" && std::getenv("WEFT_NO_SPECULATION") == nullptr;
@@ -284,6 +290,9 @@ std::string Model::detokenize(std::span<const int32_t> ids) const {
 }
 
 Sampling Model::default_sampling() const { return state_->default_sampling(); }
+void Model::tune() { api::tune(state_->tuning_name(), state_->scheduler()); }
+bool Model::is_tuned() const { return api::is_tuned(state_->tuning_name()); }
+
 bool Model::is_embedding_model() const { return state_->embedder.has_value(); }
 bool Model::is_encoder_decoder() const { return state_->encoder_decoder.has_value(); }
 bool Model::is_recurrent() const { return state_->states.recurrent(); }

@@ -17,8 +17,9 @@ Array quick(graph::Map map, const Array& x) {
 Array to_byte_keys(const Array& x) {
   constexpr float kLargest = 126;  // One more may be needed, for the lowest bit.
   const Array quads = reshape(astype(x, DType::kFloat32), {-1, 4});
-  Array peak = abs(slice(quads, 1, 0, 1));
-  for (int64_t i = 1; i < 4; ++i) peak = maximum(peak, abs(slice(quads, 1, i, i + 1)));
+  // Each element finds its quad's peak by itself: a broadcast would not fit in a matmul's store slot.
+  Array peak = abs(quads);
+  for (const int64_t span : {2, 4}) peak = maximum(peak, reshape(flip(reshape(peak, {-1, span}), 1), {-1, 4}));
   const Array exponent = clip(ceil((log2(maximum(peak / kLargest, 0x1p-20)) + 13.5) / 1.5), 0, 15);
   const Array lowest_bits =
       astype(bitwise_and(bitwise_right_shift(astype(exponent, DType::kInt32), arange(4)), 1), DType::kFloat32);

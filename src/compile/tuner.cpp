@@ -98,7 +98,7 @@ void tune(Plan& plan, size_t candidates, const TimingCallback& on_timing) {
     for (size_t i = 0; on_timing && i < times.size(); ++i)
       on_timing(contest.variants.problem, contest.tried[i].label, times[i]);
     const kernels::Variant& best = contest.tried[std::ranges::min_element(times) - times.begin()];
-    kernels::remember(contest.variants, best);
+    kernels::remember(contest.variants.problem, best.label);
     plan.choose(contest.variants, best);
   }
 }

@@ -58,14 +58,19 @@ const Variant& best_known(const Variants& variants) {
   return found != variants.list.end() ? *found : variants.list[0];
 }
 
-void remember(const Variants& variants, const Variant& winner) {
+bool is_remembered(const std::string& problem) {
   const std::scoped_lock lock(mutex);
-  winners()[variants.problem] = winner.label;
+  return winners().contains(problem);
+}
+
+void remember(const std::string& problem, const std::string& winner) {
+  const std::scoped_lock lock(mutex);
+  winners()[problem] = winner;
   const fs::path path = cache_file();
   std::error_code ignored;  // It shows when the file fails to open.
   fs::create_directories(path.parent_path(), ignored);
   std::ofstream file(path, std::ios::app);
-  file << fmt::format("{}\t{}\t{}\n", this_device(), variants.problem, winner.label) << std::flush;
+  file << fmt::format("{}\t{}\t{}\n", this_device(), problem, winner) << std::flush;
   if (!file) fail("cannot write {}", path.string());
 }
 

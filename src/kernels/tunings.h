@@ -9,6 +9,8 @@ namespace weft::kernels {
 [[nodiscard]] const Variant& best_known(const Variants& variants);
 
 /// Records a winner, for this process and later ones. Throws Error if the cache cannot be written.
-void remember(const Variants& variants, const Variant& winner);
+void remember(const std::string& problem, const std::string& winner);
+
+[[nodiscard]] bool is_remembered(const std::string& problem);
 
 }  // namespace weft::kernels

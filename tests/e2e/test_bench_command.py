@@ -24,6 +24,13 @@ def test_dispatches_and_memory(weft, model):
     assert line["adapter"] == weft.best_device()["name"]
 
 
+def test_an_8_bit_cache_saves_memory_and_adds_no_dispatch(weft, model):
+    options = ["--prompt", 0, "--gen", 2, "--depth", 200, "--runs", 1]
+    wide, narrow = (weft.json("bench", model, *options, "--cache-bits", bits) for bits in (16, 8))
+    assert narrow["dispatches_per_token"] == wide["dispatches_per_token"]
+    assert narrow["peak_gpu_bytes"] < wide["peak_gpu_bytes"]
+
+
 def test_the_comparison_gets_each_figure_it_asks_for(weft, model):
     cases = [
         *(Case("prefill", 4), Case("prefill", 16), Case("decode", 4)),

@@ -7,7 +7,7 @@ import torch
 from support import llama_cpp
 from support.corpus import english_text
 from support.gguf_export import export_gguf
-from support.real_models import CHAT_MODEL
+from support.real_models import BASE_MODEL, CHAT_MODEL
 from support.reference import exact_logits
 from support.tiny_models import FAMILIES
 
@@ -35,11 +35,23 @@ def _weft_perplexity(weft, model, text_file, context, chunks, *options):
     return weft.json("perplexity", model, text_file, "--context", context, "--chunks", chunks, *options)["perplexity"]
 
 
-@pytest.mark.parametrize("family", ["llama3.1", "gpt2"])
-def test_against_transformers(weft, tiny, text_file, family):
+@pytest.mark.parametrize(("family", "cache_bits"), [("llama3.1", 16), ("gpt2", 16), ("llama3.1", 8)])
+def test_against_transformers(weft, tiny, text_file, family, cache_bits):
     model = tiny(family)
     expected = _expected_perplexity(model.model, model.tokenizer, text_file, 64, 3)
-    assert _weft_perplexity(weft, model.gguf, text_file, 64, 3) == pytest.approx(expected, rel=2e-3)
+    got = _weft_perplexity(weft, model.gguf, text_file, 64, 3, "--cache-bits", cache_bits)
+    assert got == pytest.approx(expected, rel=2e-3 if cache_bits == 16 else 0.01)
+
+
+@pytest.mark.real_model
+@pytest.mark.long
+@pytest.mark.parametrize("source", [CHAT_MODEL, BASE_MODEL])
+@pytest.mark.parametrize("step", [0, 1])
+def test_an_8_bit_cache_costs_under_one_percent(weft, real, text_file, source, step):
+    model = real(source)
+    expected = _expected_perplexity(model.model, model.tokenizer, text_file, 256, 2)
+    got = _weft_perplexity(weft, model.path, text_file, 256, 2, "--cache-bits", 8, "--step", step)
+    assert got == pytest.approx(expected, rel=0.01)
 
 
 @pytest.mark.llama_cpp

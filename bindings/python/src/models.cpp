@@ -132,6 +132,8 @@ void bind_models(nb::module_& module) {
             return model.generate_batch(prompts, options);
           },
           released)
+      .def("tune", &Model::tune, released)
+      .def_prop_ro("is_tuned", &Model::is_tuned)
       .def("logits", logits)
       .def("layer_outputs", layer_outputs)
       .def(
@@ -152,9 +154,13 @@ void bind_models(nb::module_& module) {
   module.def(
       "load",
       [](std::string_view name, const std::string& quantize, int64_t context, const std::string& device,
-         const std::string& lora, float lora_scale) {
-        return load(
-            name, {.quantize = quantize, .context = context, .device = device, .lora = lora, .lora_scale = lora_scale});
+         const std::string& lora, float lora_scale, int cache_bits) {
+        return load(name, {.quantize = quantize,
+                           .context = context,
+                           .device = device,
+                           .lora = lora,
+                           .lora_scale = lora_scale,
+                           .cache_bits = cache_bits});
       },
       released);
 }

@@ -166,6 +166,15 @@ class Model:
         with self._lock:
             return _reply(self._core.chat(turns, self._options(options)))
 
+    def tune(self) -> None:
+        """Keeps the fastest tilings of a language model's kernels for this GPU. It takes some seconds."""
+        with self._lock:
+            self._core.tune()
+
+    @property
+    def is_tuned(self) -> bool:
+        return self._core.is_tuned
+
     def logits(self, ids: Iterable[SupportsIndex], state: RecurrentState | None = None) -> NDArray[np.float32]:
         """One row for each position."""
         with self._lock:
@@ -246,6 +255,7 @@ def load(
     device: str = "",
     lora: str | os.PathLike[str] = "",
     lora_scale: float = 1,
+    cache_bits: int = 16,
 ) -> Model:
     """`model` is a file, a Hugging Face folder or a hub name. `quantize` is a format for its float matrices."""
-    return Model(_core.load(os.fspath(model), quantize or "", context, device, os.fspath(lora), lora_scale))
+    return Model(_core.load(os.fspath(model), quantize or "", context, device, os.fspath(lora), lora_scale, cache_bits))
