@@ -206,14 +206,15 @@ class Conversion {
     set("ssm.inner_size", heads.count * heads.size);
     set("rope.dimension_sections", {11, 11, 10, 0});  // For images. A text's three positions are equal.
     const json attends = per_layer([&](int64_t layer) { return tensor_of(layer, "attn_q") != nullptr; });
-    const int64_t interval = std::find(attends.begin(), attends.end(), true) - attends.begin() + 1;
+    int64_t interval = 1;
+    while (interval <= std::ssize(attends) && attends[interval - 1] == false) ++interval;
     if (attends != per_layer([&](int64_t layer) { return (layer + 1) % interval == 0; }))
       fail("GGUF cannot express this model's setting layer_types");
     set("full_attention_interval", interval);
     drop_middle_axes(".ssm_conv1d.");
-    const auto reorder_all = [&](std::initializer_list<const char*> roles, const nn::RowOrder& order, bool columns) {
+    const auto reorder_all = [&](const std::vector<std::string_view>& roles, const nn::RowOrder& order, bool columns) {
       for (auto& [name, tensor] : gguf_.tensors) {
-        if (std::ranges::any_of(roles, [&](const char* role) { return name.ends_with(role); }))
+        if (std::ranges::any_of(roles, [&](std::string_view role) { return name.ends_with(role); }))
           reorder(name, tensor, order, columns);
       }
     };

@@ -96,7 +96,7 @@ class Lowering {
     }
     const bool summed = std::exchange(op.routing, Matmul::Routing::kGrouped) == Matmul::Routing::kSummed;
     const NodePtr x = reshape(inputs[0], {summed ? count : rows, op.packing.columns});
-    const NodePtr each =
+    NodePtr each =
         reshape(make_node(op, DType::kFloat32, {count, columns}, {x, inputs[1], table}), {rows, chosen * columns});
     if (!summed) return each;
     NodePtr sum = slice(each, 1, 0, columns);

@@ -94,13 +94,9 @@ TEST(Checksum, MatchesSha256sumAndGit) {
 }
 
 TEST(GgufChoice, MatchesWholeTags) {
-  const hub::FileNames names = {"m-BF16.gguf",
-                                "m.f16.gguf",
-                                "m-Q4_K_M.gguf",
-                                "m-UD-Q4_K_M.gguf",
-                                "m-Q4_0_4_4.gguf",
-                                "mmproj-F32.gguf",
-                                "Q8_0/m-00001-of-00002.gguf"};
+  const hub::FileNames names = {
+      "m-BF16.gguf",     "m.f16.gguf",      "m-Q4_K_M.gguf",       "m-UD-Q4_K_M.gguf",
+      "m-Q4_0_4_4.gguf", "mmproj-F32.gguf", "mtp-model-Q8_0.gguf", "Q8_0/m-00001-of-00002.gguf"};
   EXPECT_THAT(hub::choose_gguf(names, ""), ElementsAre("m-Q4_K_M.gguf"));
   EXPECT_THAT(hub::choose_gguf(names, "F16"), ElementsAre("m.f16.gguf"));
   EXPECT_THAT(hub::choose_gguf(names, "m-UD-Q4_K_M.gguf"), ElementsAre("m-UD-Q4_K_M.gguf"));

@@ -78,7 +78,8 @@ std::vector<std::string> text_files(const FileNames& names, std::string_view mod
 std::vector<std::string> gguf_models(const FileNames& names) {
   std::vector<std::string> models;
   std::ranges::copy_if(names, std::back_inserter(models), [](const std::string& name) {
-    const bool companion = lower_case(name).find("mmproj") != std::string::npos || name.ends_with("imatrix.gguf");
+    const bool companion = lower_case(name).find("mmproj") != std::string::npos || name.ends_with("imatrix.gguf") ||
+                           name.starts_with("mtp-");
     if (!name.ends_with(".gguf") || companion) return false;
     const auto shards = gguf_shard_names(name);
     return !shards || shards->files.front() == name;

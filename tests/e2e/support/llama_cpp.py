@@ -32,10 +32,14 @@ def last_logits(model, prompt, folder):
 
 
 def embedding(model, text):
-    log = _call(
-        "llama-embedding", "-m", model, "-p", text, "--embd-output-format", "array", "--device", "none", "-t", 1
-    )
-    return np.array(json.loads(re.search(r"\[\[.*\]\]", log)[0]))[0]
+    """The tool can exit before its logging thread has printed everything, so it gets several tries."""
+    for _ in range(10):
+        log = _call(
+            "llama-embedding", "-m", model, "-p", text, "--embd-output-format", "array", "--device", "none", "-t", 1
+        )
+        if found := re.search(r"\[\[.*\]\]", log):
+            return np.array(json.loads(found[0]))[0]
+    raise AssertionError(log)
 
 
 def perplexity(model, text_file, context, chunks, *more_options):
