@@ -4,10 +4,11 @@ import argparse
 import functools
 import importlib.util
 import itertools
+import json
 import random
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import sentencepiece
@@ -27,18 +28,33 @@ def weft_engine(folder: Path) -> Engine:
     return lambda texts, beam, _: model.translate(texts, beam=beam)
 
 
+def split(folder: Path) -> Callable[[list[str]], list[list[str]]]:
+    """Both peers get SentencePiece itself, which is far quicker than Transformers' tokenizer for Marian."""
+    pieces = sentencepiece.SentencePieceProcessor(str(folder / "source.spm"))
+    return lambda texts: [
+        [*tokens, "</s>"] for tokens in pieces.encode(texts, out_type=str, num_threads=1 + len(texts) // 400)
+    ]
+
+
+def join(tokens: Iterable[str]) -> str:
+    return "".join(tokens).replace("▁", " ").strip()
+
+
 def transformers_engine(folder: Path, device: str) -> Engine:
-    tokenizer = transformers.MarianTokenizer.from_pretrained(folder)
+    torch.backends.cuda.enable_cudnn_sdp(False)  # It makes a new plan for every shape.
     model = transformers.MarianMTModel.from_pretrained(folder, dtype=torch.float16).to(device)
+    ids, pad, encode = json.loads((folder / "vocab.json").read_text()), model.config.pad_token_id, split(folder)
+    spellings = ["" if token.startswith("<") else token for token in ids]
 
     def translate(texts: list[str], beam: int, batch: int) -> list[str]:
-        ids = sorted(tokenizer(texts).input_ids, key=len)  # So that a batch has little padding.
         results = []
-        for group in itertools.batched(ids, batch):
-            inputs = tokenizer.pad({"input_ids": list(group)}, return_tensors="pt").to(device)
-            results += tokenizer.batch_decode(
-                model.generate(**inputs, num_beams=beam).tolist(), skip_special_tokens=True
-            )
+        for group in itertools.batched(sorted(encode(texts), key=len), batch):  # Sorted, for little padding.
+            rows = [
+                [ids.get(token, 1) for token in tokens] + [pad] * (len(group[-1]) - len(tokens)) for tokens in group
+            ]
+            sources = torch.tensor(rows, device=device)
+            targets = model.generate(input_ids=sources, attention_mask=sources != pad, num_beams=beam)
+            results += [join(map(spellings.__getitem__, row)) for row in targets.tolist()]
         return results
 
     return translate
@@ -57,14 +73,11 @@ def ctranslate2_engine(folder: Path, device: str) -> Engine:
     import ctranslate2
 
     model = ctranslate2.Translator(str(converted(folder)), device=device)
-    pieces = sentencepiece.SentencePieceProcessor(str(folder / "source.spm"))
+    encode = split(folder)
 
     def translate(texts: list[str], beam: int, batch: int) -> list[str]:
-        sources = [
-            [*tokens, "</s>"] for tokens in pieces.encode(texts, out_type=str, num_threads=1 + len(texts) // 400)
-        ]
-        results = model.translate_batch(sources, beam_size=beam, max_batch_size=batch, max_decoding_length=511)
-        return ["".join(result.hypotheses[0]).replace("▁", " ").strip() for result in results]
+        results = model.translate_batch(encode(texts), beam_size=beam, max_batch_size=batch, max_decoding_length=511)
+        return [join(result.hypotheses[0]) for result in results]
 
     return translate
 

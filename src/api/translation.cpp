@@ -30,6 +30,18 @@ std::string unwrapped(std::string_view sentence) {
   return line;
 }
 
+/// A line may start with its own target, such as ">>fra<<", as Marian's own tools have it.
+std::optional<int32_t> take_target_tag(text::Passage& passage, const text::Vocabulary& vocabulary) {
+  const Range words = text::trimmed(passage.text, {0, passage.text.size()});
+  const std::string_view line = words.of(passage.text);
+  if (!line.starts_with(">>") || !passage.spans.empty()) return std::nullopt;
+  const auto tag = vocabulary.specials().find(line.substr(0, line.find("<<") + 2));
+  if (tag == vocabulary.specials().end()) return std::nullopt;
+  const size_t end = text::trimmed(passage.text, {words.begin + tag->first.size(), words.end}).begin;
+  passage.text.erase(words.begin, end - words.begin);
+  return tag->second;
+}
+
 }  // namespace
 
 Translation::Translation(Translator& translator, TranslateOptions options,
@@ -75,18 +87,11 @@ void Translation::seal(Window& window) {
 
 void Translation::prepare(Item& item) const {
   const text::Vocabulary& vocabulary = translator_.vocabulary();
-  const std::string_view passage = item.part.passage.text;
+  const std::string& passage = item.part.passage.text;
   if (passage.empty()) return;
   text::Framing framing = framing_;
-  Range rest = text::trimmed(passage, {0, passage.size()});
-  // A line may choose its own target, as Marian's own tools have it.
-  const std::string_view tag = rest.of(passage).substr(0, rest.of(passage).find("<<") + 2);
-  if (const auto found = vocabulary.specials().find(tag);
-      tag.starts_with(">>") && found != vocabulary.specials().end()) {
-    framing.before = {found->second};
-    const Range dropped{rest.begin, text::trimmed(passage, {rest.begin + tag.size(), rest.end}).begin};
-    item.part.passage.spans.insert(item.part.passage.spans.begin(), {.range = dropped, .stands_in = true});
-    rest.begin = dropped.end;
+  if (const std::optional<int32_t> tag = take_target_tag(item.part.passage, vocabulary)) {
+    framing.before = {*tag};
   } else if (!framing.untagged_error.empty()) {
     throw Error(framing.untagged_error);
   }
@@ -99,8 +104,7 @@ void Translation::prepare(Item& item) const {
     item.texts.push_back({range});
     item.tokens.push_back({.source_ids = framing.around(encoded.ids), .unknown = std::move(encoded.unknown)});
   };
-  for (Range sentence : text::split_sentences(rest.of(passage), framing.source_language)) {
-    sentence = {rest.begin + sentence.begin, rest.begin + sentence.end};
+  for (const Range sentence : text::split_sentences(passage, framing.source_language)) {
     if (text::Encoded encoded = encode(sentence.of(passage)); std::ssize(encoded.ids) <= room) {
       add(sentence, std::move(encoded));
       continue;
@@ -131,8 +135,10 @@ void Translation::submit(Window& window) {
     }
   }
   if (tokens == 0) bytes_done_ += static_cast<double>(window.bytes);
-  const auto length = [](const auto& entry) { return std::ssize(entry.first->tokens[entry.second].source_ids); };
-  std::ranges::stable_sort(order, std::greater(), length);
+  const auto length = [](const std::pair<Item*, size_t>& entry) -> int64_t {
+    return std::ssize(entry.first->tokens[entry.second].source_ids);
+  };
+  std::ranges::stable_sort(order, std::ranges::greater(), length);
 
   for (const auto& entry : order) {
     const auto [item, index] = entry;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "array/maps.h"
 #include "base/fail.h"
 #include "base/numbers.h"
 
@@ -34,6 +35,14 @@ State encoded(const SearchRules& rules) {
 
 }  // namespace
 
+std::vector<int32_t> SearchRules::never() const {
+  std::vector<int32_t> tokens;
+  for (const Ban& ban : bans) {
+    if (ban.tokens.size() == 1 && ban.first == 0 && ban.end == INT32_MAX) tokens.push_back(ban.tokens[0]);
+  }
+  return tokens;
+}
+
 BeamSearch::BeamSearch(const SearchRules& rules, int64_t hypotheses, int64_t positions)
     : hypotheses_(hypotheses),
       positions_(positions),
@@ -58,13 +67,18 @@ Array BeamSearch::slots(const Array& hypotheses) const {
   return slice(records(hypotheses), 1, kHeader, kHeader + positions_);
 }
 
-Array BeamSearch::advance(const Array& logits, const Array& steps) const {
+Array BeamSearch::advance(Array logits, const Array& steps, bool plain) const {
+  if (plain) {
+    const auto lane = [&](int64_t first) { return slice(logits, 1, first, logits.shape(1), 4); };
+    logits = map(graph::Function{"best_of_four"}, DType::kFloat32, {lane(0), lane(1), lane(2), lane(3)});
+  }
   const int64_t columns = logits.shape(1), chunk = round_up(ceil_div(columns, kMostChunks), kChunkUnit);
   if (chunk > kLongestChunk)
     fail("a vocabulary of {} is more than the {} that a search takes", columns, kLongestChunk * kMostChunks);
   const graph::NodePtr summaries = graph::make_node(graph::Summarize{chunk}, DType::kFloat32,
                                                     {logits.shape(0), ceil_div(columns, chunk), 2}, {logits.node()});
-  return Array(graph::make_node(graph::Advance{chunk, hypotheses_, positions_}, DType::kInt32, state_.array().shape(),
+  return Array(graph::make_node(graph::Advance{chunk, hypotheses_, positions_, plain}, DType::kInt32,
+                                state_.array().shape(),
                                 {state_.array().node(), logits.node(), summaries, steps.node(), rules_.array().node(),
                                  penalties_.array().node()}));
 }

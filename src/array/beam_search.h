@@ -19,6 +19,10 @@ struct SearchRules {
     int32_t first = 0, end = INT32_MAX;
   };
 
+  /// The tokens that are always banned, and whether nothing else is.
+  [[nodiscard]] std::vector<int32_t> never() const;
+  [[nodiscard]] bool plain() const { return no_repeat_ngram == 0 && never().size() == bans.size(); }
+
   std::vector<int32_t> stop_tokens;
   std::vector<Ban> bans;
   int32_t no_repeat_ngram = 0;
@@ -60,8 +64,10 @@ class BeamSearch {
   [[nodiscard]] Array latest_tokens(const Array& hypotheses) const;
   [[nodiscard]] Array slots(const Array& hypotheses) const;
 
-  /// The state after a step, given logits [sentences * beams, a multiple of 4] and steps [sentences, kStepFields].
-  [[nodiscard]] Array advance(const Array& logits, const Array& steps) const;
+  /// The state after a step, given logits [sentences * beams, a multiple of 16] and steps [sentences, kStepFields].
+  /// With `plain`, the search is greedy and its rules are already in the logits. Their product then stores only the
+  /// best of each four.
+  [[nodiscard]] Array advance(Array logits, const Array& steps, bool plain) const;
 
   /// It starts with a BeamReport for each row of the latest step.
   [[nodiscard]] const gpu::Buffer& reports() const { return state_.buffer(); }

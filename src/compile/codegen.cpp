@@ -88,9 +88,8 @@ class Attempt {
         !holds_both(root, within) && 2 * std::ranges::count_if(within, &Node::is<Reduce>) > std::ssize(within);
     for (const Node* heavy : within) {
       if (heavy->is<Reduce>() && segment.reduction == nullptr && fills_rows(root, heavy)) segment.reduction = heavy;
-      if (mostly_reduces || !heavy->is<Matmul>() || heavy->size() != stepped(root)->size() ||
-          segment.matmuls.size() == 2)
-        continue;
+      const bool follows = heavy->size() == stepped(root)->size() || narrows(root, heavy);
+      if (mostly_reduces || !heavy->is<Matmul>() || !follows || segment.matmuls.size() == 2) continue;
       if (segment.matmuls.empty() || same_x(segment.matmuls[0], heavy)) segment.matmuls.push_back(heavy);
     }
     return segment;

@@ -143,7 +143,7 @@ Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
     const bool may_reduce = problem.method == Matmul::Method::kMatvec && problem.groups == 0 && segments.size() == 1 &&
                             root->known == Known::kAtRun && !kernel.values.lists.contains("reductions");
     Slot store(kernel, may_reduce ? &reductions : nullptr, &products);
-    store.store(root, products.first, 4);
+    narrows(root, matmuls[0]) ? store.store(root, products.first / 4, 1) : store.store(root, products.first, 4);
     segment.texts.insert({{"store_loads", store.loads()}, {"store", store.rest()}});
     kernel.values.lists["segments"].push_back(std::move(segment));
   }

@@ -32,14 +32,15 @@ Launch fill_advance(KernelBuilder& kernel, const Node* root) {
   size_t input = 0;
   for (const char* name : {"logit_at", "summary_at", "step_at", "rule_at", "penalty_at"})
     define_lookup(kernel, name, root->input(++input));
-  const auto& [chunk, hypotheses, positions] = root->as<Advance>();
+  const auto& [chunk, hypotheses, positions, best_of_four] = root->as<Advance>();
   const Shape& logits = root->input(1)->shape;
   const int64_t sentences = root->input(3)->shape[0];
   kernel.values.texts.insert({{"beams", logits[0] / sentences},
                               {"chunk", chunk},
                               {"columns", logits[1]},
                               {"hypotheses", hypotheses},
-                              {"positions", positions}});
+                              {"positions", positions},
+                              {"best_of_four", best_of_four}});
   return launch("advance_beams", sentences, sentences);
 }
 

@@ -22,6 +22,12 @@ struct Launch {
   return root->is<graph::Scatter>() && root->size() / root->shape[0] % 4 != 0 ? 1 : 4;
 }
 
+/// Whether a program's root has one word for each quad of a matmul, so that its store slot can write a quarter as much.
+[[nodiscard]] inline bool narrows(const graph::Node* root, const graph::Node* matmul) {
+  return root->is<graph::Function>() && root->known == graph::Known::kAtRun && size_of(root->dtype) == 4 &&
+         4 * root->size() == matmul->size();
+}
+
 /// A root, and the one or two matmuls of the same shape that its store slot follows.
 struct Segment {
   const graph::Node* root;

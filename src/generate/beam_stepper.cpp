@@ -21,7 +21,7 @@ int64_t most_rows(int64_t vocabulary) {
   const int64_t wanted = caps.info.kind == "software"                           ? 64
                          : caps.info.kind == "discrete" && caps.matrix_size > 0 ? 2048
                                                                                 : 256;
-  const int64_t memory = static_cast<int64_t>(caps.info.memory_bytes);
+  const auto memory = static_cast<int64_t>(caps.info.memory_bytes);
   const int64_t logit_bytes = std::min(caps.max_binding_bytes, memory > 0 ? memory / 32 : INT64_MAX);
   return std::clamp(floor_pow2(logit_bytes / (4 * vocabulary)), array::BeamSearch::kMostBeams, wanted);
 }
@@ -33,11 +33,11 @@ int64_t bucket(int64_t rows) {
   return size;
 }
 
-Array mask_for(int64_t columns, int64_t vocabulary, std::span<const int32_t> impossible) {
+Array mask_for(const models::EncoderDecoder& model, std::span<const int32_t> banned) {
   constexpr float kNever = -1e30F;
-  std::vector<float> mask(vocabulary);
-  mask.resize(columns, kNever);
-  for (const int32_t token : impossible) mask[token] = kNever;
+  std::vector<float> mask(model.decoder.vocabulary);
+  mask.resize(model.head.weights.rows(), kNever);
+  for (const int32_t token : banned) mask[token] = kNever;
   return Array(mask);
 }
 
@@ -61,7 +61,9 @@ BeamStepper::BeamStepper(std::shared_ptr<models::EncoderDecoder> model, const Se
       max_rows_(most_rows(model_->head.weights.rows())),
       max_source_rows_(4 * max_rows_),
       search_(settings.rules, max_rows_, model_->max_target),
-      logit_mask_(mask_for(model_->head.weights.rows(), model_->decoder.vocabulary, settings.impossible)),
+      plain_rules_(settings.rules.plain()),
+      greedy_mask_(mask_for(*model_, settings.rules.never())),
+      beam_mask_(settings.renormalize ? greedy_mask_ : mask_for(*model_, {})),
       source_fields_({std::max(max_source_rows_, bucket(model_->max_source)), kSourceFields}, DType::kInt32),
       source_pages_({max_rows_, ceil_div(model_->max_source, kPageTokens)}, DType::kInt32),
       steps_({max_rows_, array::kStepFields}, DType::kInt32),
@@ -120,6 +122,14 @@ int64_t BeamStepper::sentence_bucket(int64_t sentences) const {
   return std::min(bucket(sentences * mode_.beams), max_rows_) / mode_.beams;
 }
 
+bool BeamStepper::is_plain() const { return plain_rules_ && mode_.beams == 1 && mode_.sampling.repeat_penalty == 1; }
+
+void BeamStepper::expect(int64_t sentences) {
+  // The batch will shrink through every smaller size. A CPU has no cores to spare for compiling those ahead.
+  const int64_t fewest = gpu::capabilities().info.kind == "software" ? sentences : 1;
+  for (int64_t count = sentences; count >= fewest; count /= 2) decoder(sentence_bucket(count));
+}
+
 Array BeamStepper::trace(int64_t sentences) const {
   const int64_t beams = mode_.beams, rows = sentences * beams;
   const auto field = [&](StepField which) {
@@ -135,7 +145,8 @@ Array BeamStepper::trace(int64_t sentences) const {
                              expand_dims(maximum(slots, 0), 1), search_.slots(hypotheses));
   const models::SourcePlaces places{take(source_pages_.array(), field(array::kFirstHypothesis)),
                                     field(array::kLastSource)};
-  Array logits = model_->logits({tokens, positions, slots, tables}, targets, places, sources) + logit_mask_;
+  Array logits = model_->logits({tokens, positions, slots, tables}, targets, places, sources) +
+                 (beams == 1 ? greedy_mask_ : beam_mask_);
   if (mode_.sampling.temperature > 0) {
     // The search takes the token that is drawn, unless its rules forbid that one.
     const array::State drawn({rows}, DType::kInt32);
@@ -143,11 +154,11 @@ Array BeamStepper::trace(int64_t sentences) const {
                                        field(array::kSeed), arange(rows));
     logits = where(equal(arange(logits.shape(1)), expand_dims(chosen, 1)), 1e20, logits);
   }
-  return search_.advance(logits, slice(steps_.array(), 0, 0, sentences));
+  return search_.advance(logits, slice(steps_.array(), 0, 0, sentences), is_plain());
 }
 
 array::Program& BeamStepper::decoder(int64_t sentences) {
-  const std::tuple form(sentences, mode_.beams, mode_.sampling.temperature > 0);
+  const std::tuple form(sentences, mode_.beams, mode_.sampling.temperature > 0, is_plain());
   if (!decoders_.contains(form)) decoders_.try_emplace(form, std::array{trace(sentences)});
   return decoders_.at(form);
 }

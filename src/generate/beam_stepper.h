@@ -40,7 +40,7 @@ class BeamStepper {
   [[nodiscard]] gpu::ReadbackPtr decode(std::vector<Step> steps);
 
   /// Starts compiling what decode() will need.
-  void expect(int64_t sentences) { decoder(sentence_bucket(sentences)); }
+  void expect(int64_t sentences);
 
   [[nodiscard]] const SearchMode& mode() const { return mode_; }
   /// The most beams, over all sentences, in a step.
@@ -52,20 +52,23 @@ class BeamStepper {
  private:
   void encode_together(std::span<const SourceRun> runs);
   [[nodiscard]] int64_t sentence_bucket(int64_t sentences) const;
+  [[nodiscard]] bool is_plain() const;
   array::Program& decoder(int64_t sentences);
   [[nodiscard]] Array trace(int64_t sentences) const;
 
   std::shared_ptr<models::EncoderDecoder> model_;
   int64_t max_rows_, max_source_rows_;
   array::BeamSearch search_;
-  Array logit_mask_;
-  array::State source_fields_;  // [row, field]
-  array::State source_pages_;   // [first hypothesis, page]
+  bool plain_rules_;
+  Array greedy_mask_, beam_mask_;  // Added to the logits.
+  array::State source_fields_;     // [row, field]
+  array::State source_pages_;      // [first hypothesis, page]
   array::State steps_, sampling_;
   std::vector<int32_t> known_pages_;
   SearchMode mode_;
-  std::map<int64_t, array::Program> encoders_;                             // By rows.
-  std::map<std::tuple<int64_t, int64_t, bool>, array::Program> decoders_;  // By sentences, beams and whether it draws.
+  std::map<int64_t, array::Program> encoders_;  // By rows.
+  std::map<std::tuple<int64_t, int64_t, bool, bool>, array::Program>
+      decoders_;  // By sentences, beams, drawing and is_plain().
   int64_t latest_dispatches_ = 0;
 };
 

@@ -78,10 +78,7 @@ SearchSettings read_search_settings(const formats::Checkpoint& checkpoint, int64
   }
   for (const int32_t token : tokens("suppress_tokens")) rules.bans.push_back({{token}});
   if (type == "marian" && !padding.empty()) rules.bans.push_back({padding});  // Marian itself has no such token.
-  for (const SearchRules::Ban& ban : rules.bans) {
-    if (ban.tokens.size() == 1 && settings.flag("renormalize_logits", false))
-      search.impossible.push_back(ban.tokens[0]);
-  }
+  search.renormalize = settings.flag("renormalize_logits", false);
   const int32_t begin = search.first_token ? 1 : 0;
   for (const int32_t token : tokens("begin_suppress_tokens")) rules.bans.push_back({{token}, begin, begin + 1});
   const auto fewest = static_cast<int32_t>(settings.has("min_new_tokens") ? settings.count("min_new_tokens", 0)

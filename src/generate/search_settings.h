@@ -18,7 +18,7 @@ struct SearchSettings {
   int64_t beams = 1;
   int64_t max_tokens = 0;  ///< 0 if the files do not say.
   float repeat_penalty = 1;
-  std::vector<int32_t> impossible;  ///< Banned tokens whose probability goes to the others.
+  bool renormalize = false;  ///< The probability of tokens that are always banned goes to the others.
 };
 
 /// Throws Error for a token outside the vocabulary, or a setting that weft lacks.

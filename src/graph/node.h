@@ -180,6 +180,8 @@ struct Summarize {
 /// sentence's step, the rules and the penalties.
 struct Advance {
   int64_t chunk, hypotheses, positions;
+  /// Each logit is the best of four, with its place among them in its two lowest bits. No rule is applied.
+  bool best_of_four = false;
 };
 
 /// A linear recurrence along each sequence's rows (array/recurrence.h). Inputs: the states, which it also writes; each

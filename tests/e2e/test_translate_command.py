@@ -82,6 +82,7 @@ def test_a_line_is_answered_before_the_input_ends(weft, marian, translated):
             assert run.stdout.readline() == expected + "\n"
 
 
+@pytest.mark.long
 def test_long_work_shows_a_bar(weft, marian, tmp_path):
     file = tmp_path / "long.txt"
     file.write_text("\n".join(sentences() * 3000))

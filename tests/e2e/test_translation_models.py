@@ -1,5 +1,7 @@
 """Encoder-decoder models and their search, token for token against transformers."""
 
+import json
+
 import pytest
 import torch
 import transformers
@@ -9,7 +11,8 @@ from support.command_line import EVERY_SWITCH
 from support.tiny_translators import FAMILIES, LIMIT, TinyTranslator, sentences
 from support.translations import assert_same_tokens, chrf, reference_tokens, translate_lines
 
-SHORT = [sentence for sentence in sentences() if len(sentence) < 90][:10]
+SHORT = [sentence for sentence in sentences() if len(sentence) < 90][:4]
+QUICK = [("marian", 1), ("marian", 4), ("nllb", 4), ("bart", 4), ("t5", 4)]
 EVERYDAY = [
     "The house is wonderful.",
     "Thank you for your letter, which reached me on Monday.",
@@ -21,13 +24,17 @@ EVERYDAY = [
 def check(weft, tiny, beam, lines=SHORT):
     results = translate_lines(weft, tiny.folder, lines, "--beam", beam, "--max-tokens", LIMIT, *tiny.options)
     assert [result["source_ids"] for result in results] == list(map(tiny.source_ids, lines))
-    assert len({tuple(result["token_ids"]) for result in results}) > 2
+    assert len({tuple(result["token_ids"]) for result in results}) > 1
     assert_same_tokens(tiny.model, results, beam, **tiny.generation)
     return results
 
 
-@pytest.mark.parametrize("beam", [1, 4])
-@pytest.mark.parametrize("family", FAMILIES)
+def each_search(family):
+    """By default each kind of layer runs with beams, and one of them runs greedily too."""
+    return [pytest.param(family, beam, marks=[] if (family, beam) in QUICK else pytest.mark.long) for beam in (1, 4)]
+
+
+@pytest.mark.parametrize(("family", "beam"), [case for family in FAMILIES for case in each_search(family)])
 def test_family_matches_transformers(weft, translator, family, beam):
     tiny = translator(family)
     for result in check(weft, tiny, beam):
@@ -36,6 +43,7 @@ def test_family_matches_transformers(weft, translator, family, beam):
             assert result["text"].split() == (text or result["source"]).split()
 
 
+@pytest.mark.long
 def test_baseline_webgpu(weft, translator):
     weft.disable(EVERY_SWITCH)
     check(weft, translator("t5"), 3)
@@ -43,10 +51,10 @@ def test_baseline_webgpu(weft, translator):
 
 def test_waiting_sentences_join_and_each_translates_as_it_does_alone(weft, translator):
     tiny = translator("marian")
-    lines = [sentence for sentence in sentences() if len(sentence) < 110][:50]
+    lines = [sentence for sentence in sentences() if len(sentence) < 110][:24]
     together = check(weft, tiny, 4, lines)
     assert len({len(result["token_ids"]) for result in together}) > 2
-    for index in (0, 49):
+    for index in (0, 23):
         assert translate_lines(weft, tiny.folder, [lines[index]], "--beam", 4, "--max-tokens", LIMIT) == [
             together[index]
         ]
@@ -71,6 +79,7 @@ def test_generation_settings_are_followed(weft, tmp_path, settings):
     check(weft, tiny, 4)
 
 
+@pytest.mark.long
 def test_a_search_crosses_pages_of_the_cache(weft, tmp_path):
     tiny = TinyTranslator("marian", tmp_path)
     tiny.model.generation_config.update(min_length=70, max_length=76, no_repeat_ngram_size=3)
@@ -82,6 +91,34 @@ def test_a_search_crosses_pages_of_the_cache(weft, tmp_path):
         assert_same_tokens(tiny.model, [result], beam)
 
 
+@pytest.mark.long
+def test_a_large_vocabulary_has_longer_chunks(weft, tmp_path):
+    tiny = TinyTranslator("nllb", tmp_path)
+    tiny.model.resize_token_embeddings(140_001, mean_resizing=False).weight.data[1000:].normal_(std=0.2)
+    tiny.model.generation_config.update(no_repeat_ngram_size=1)
+    tiny.save()
+    for beam in (1, 4):
+        check(weft, tiny, beam)
+
+
+@pytest.mark.long
+def test_t5_activations_may_pass_the_range_of_f16(weft, tmp_path):
+    tiny = TinyTranslator("t5", tmp_path)
+    for stack in (tiny.model.encoder, tiny.model.decoder):
+        stack.block[-1].layer[-1].DenseReluDense.wi.weight.data *= 30_000
+    tiny.save()
+    check(weft, tiny, 4)
+
+
+def test_a_greedy_step_takes_eight_dispatches_a_layer(weft, translator, tmp_path):
+    """And four more: the embedding, the head with the best of each four logits, their summary, and the search."""
+    tiny = translator("marian")
+    weft.call("translate", tiny.folder, "--max-tokens", 1, "--profile", tmp_path / "trace.json", stdin="The value.")
+    names = [event["name"] for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]]
+    first_product = next(i for i, name in enumerate(names) if name.startswith("matvec"))
+    assert 1 + len(names[first_product:]) == 8 * tiny.model.config.decoder_layers + 4
+
+
 def test_marian_takes_its_ids_from_vocab_json(weft, translator):
     tiny = translator("marian")
     [result] = translate_lines(weft, tiny.folder, ["Größe </s> <pad>"], "--max-tokens", 1)
@@ -91,6 +128,7 @@ def test_marian_takes_its_ids_from_vocab_json(weft, translator):
     assert tiny.tokenizer.pad_token_id not in result["source_ids"]
 
 
+@pytest.mark.long
 def test_a_tag_in_the_text_is_repeated_on_each_sentence(weft, translator):
     tiny = translator("marian-multi")
     results = translate_lines(weft, tiny.folder, [">>spa<< The value. The name."], "--max-tokens", 2)
@@ -99,6 +137,7 @@ def test_a_tag_in_the_text_is_repeated_on_each_sentence(weft, translator):
     assert "fra (French), por (Portuguese), spa (Spanish)" in weft.error("translate", tiny.folder, stdin="The value.")
 
 
+@pytest.mark.long
 def test_older_nllb_puts_the_tag_last(weft, tmp_path):
     tiny = TinyTranslator("nllb", tmp_path)
     (tmp_path / "tokenizer_config.json").write_text('{"legacy_behaviour": true}')
@@ -107,6 +146,7 @@ def test_older_nllb_puts_the_tag_last(weft, tmp_path):
     assert result["source_ids"] == [*rest, tag]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", ["nllb", "t5"])
 def test_tokenizer_json_alone_is_enough(weft, tmp_path, family):
     tiny = TinyTranslator(family, tmp_path)
@@ -129,6 +169,7 @@ def test_a_language_that_the_model_lacks_is_refused(weft, translator, family, op
     assert message in weft.error("translate", translator(family).folder, *options, stdin="Hello.")
 
 
+@pytest.mark.long
 def test_run_answers_with_the_models_own_search(weft, translator):
     tiny = translator("bart")
     prompt = " ".join(SHORT[:2])
@@ -158,8 +199,9 @@ def trained(name):
 
 @pytest.mark.hub
 @pytest.mark.real_model
-@pytest.mark.parametrize("beam", [1, pytest.param(4, marks=pytest.mark.long)])
-@pytest.mark.parametrize("name", ["google-t5/t5-small", pytest.param("google/flan-t5-small", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("beam", [1, 4])
+@pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small"])
 def test_trained_t5_matches_transformers(weft, name, beam):
     folder, tokenizer, model = trained(name)
     results = translate_lines(

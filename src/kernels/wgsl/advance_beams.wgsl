@@ -85,21 +85,28 @@ fn next_candidate(last: Candidate) -> Candidate {
     let chosen = team_min(select(NONE, own_beam * THREADS + thread, own_bound == bound));
     let beam = min(chosen / THREADS, BEAMS - 1u);
     let first_token = chosen % THREADS * CHUNK;
+#if !best_of_four
     mark_chunk(beam, first_token);
+#end
 
     var own_best = LOWEST;
     var own_second = LOWEST;
     var own_token = NONE;
     for (var i = thread; i < CHUNK && first_token + i < COLUMNS; i += THREADS) {
       let token = first_token + i;
-      var score = logit_at((first_row + beam) * COLUMNS + token) - normalizers[beam];
+      var score = logit_at((first_row + beam) * COLUMNS + token);
+#if best_of_four
+      own_token = select(own_token, 4u * token + bitcast<u32>(score) % 4u, score > own_best);
+#else
       let marked = atomicLoad(&marks[i]);
+      score -= normalizers[beam];
       if (marked == SEEN) { score = select(score / penalty_at(1u), score * penalty_at(1u), score < 0.0); }
       score += scores[beam];
       let earlier = beam < last.beam || (beam == last.beam && token <= last.token);
       if (marked >= BANNED || score > last.score || (score == last.score && earlier)) { score = LOWEST; }
       own_second = max(own_second, min(own_best, score));
       own_token = select(own_token, token, score > own_best);
+#end
       own_best = max(own_best, score);
     }
     var rest = team_max(own_best);

@@ -2,6 +2,7 @@
 #include <unicode/unistr.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "text/translation/document_reader.h"
@@ -119,7 +120,7 @@ class HtmlReader final : public DocumentReader {
 
   void end_implied(const std::string& name) {
     const auto block =
-        std::find_if(open_.rbegin(), open_.rend(), [](const Element& e) { return !is_among(kInline, e.name); });
+        std::ranges::find_if(open_ | std::views::reverse, [](const Element& e) { return !is_among(kInline, e.name); });
     const bool same_kind = is_among(kItems, name) && is_among(kItems, block->name) &&
                            (name == block->name || (name[0] == block->name[0] && block->name != "tr"));
     if (same_kind || (block->name == "p" && name != "br" && kept_depth_ == 0))
@@ -138,7 +139,8 @@ class HtmlReader final : public DocumentReader {
 
   /// Returns the depth of the element that ends, or SIZE_MAX if none is open.
   size_t leave(const std::string& name) {
-    const auto found = std::find_if(open_.rbegin(), open_.rend(), [&](const Element& e) { return e.name == name; });
+    const auto found =
+        std::ranges::find_if(open_ | std::views::reverse, [&](const Element& e) { return e.name == name; });
     if (found == open_.rend()) return SIZE_MAX;
     open_.erase(found.base() - 1, open_.end());
     return open_.size() + 1;

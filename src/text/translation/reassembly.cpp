@@ -74,6 +74,7 @@ void restore_line_ends(std::string_view source, std::string& text) {
 std::vector<uint64_t> trigrams(std::string_view text) {
   const icu::UnicodeString folded = icu::UnicodeString::fromUTF8(text).foldCase().append(' ');
   std::vector<uint64_t> runs;
+  runs.reserve(folded.length());
   uint64_t run = ' ';
   for (int32_t i = 0; i < folded.length(); ++i) runs.push_back(run = (run << 16 | folded[i]) & 0xffffffffffff);
   std::ranges::sort(runs);
@@ -184,7 +185,7 @@ class Assembly {
         if (std::ranges::any_of(taken, [&](Range other) { return overlap(other, run).size() > 0; })) break;
         if (last > first && run.size() > 2 * std::max(source.size(), length) + 16) break;
         const std::vector<uint64_t> own = trigrams(run.of(text_));
-        const double drift = static_cast<double>(distance(run.begin, guess.begin) + distance(run.end, guess.end));
+        const auto drift = static_cast<double>(distance(run.begin, guess.begin) + distance(run.end, guess.end));
         const double score = std::max(similarity(own, models[0]), similarity(own, models[1])) -
                              0.15 * drift / static_cast<double>(sentence.size());
         if (score > best_score) std::tie(best, best_score) = std::pair(run, score);
@@ -222,6 +223,7 @@ class Assembly {
       if (span.stands_in) taken.push_back(locate(span, room, {}));
     }
     std::vector<std::pair<Range, const Span*>> located;
+    located.reserve(spans.size());
     for (const Span& span : spans) located.emplace_back(taken.emplace_back(locate(span, room, taken)), &span);
     std::ranges::stable_sort(located, {}, [](const auto& entry) { return entry.first.begin; });
     for (const auto& [wanted, span] : located) {
@@ -238,8 +240,7 @@ class Assembly {
   void write_text(Range range) {
     for (size_t at = range.begin; at < range.end;) {
       const size_t start = at;
-      UChar32 character = 0;
-      U8_NEXT_OR_FFFD(text_.data(), at, range.end, character);
+      const int32_t character = next_character(text_, at);
       if (hidden_[start]) continue;
       if (const auto entity = passage_.entities.find(character); entity != passage_.entities.end()) {
         output_ += entity->second;

@@ -26,13 +26,6 @@ constexpr std::string_view kTitles[] = {"Capt.", "Col.", "Dr.",  "Dra.", "Fig.",
 /// Languages that write an ordinal as a number and a full stop.
 constexpr std::string_view kDottedOrdinals[] = {"cs", "da", "de", "et", "fi", "hr", "hu", "no", "sk", "sl", "tr"};
 
-/// The character at `at`, which moves past it.
-UChar32 next_character(std::string_view text, size_t& at) {
-  UChar32 character = 0;
-  U8_NEXT_OR_FFFD(text.data(), at, text.size(), character);
-  return character;
-}
-
 /// The character before `at`, which moves to its start.
 UChar32 previous_character(std::string_view text, size_t& at) {
   do --at;
@@ -62,6 +55,7 @@ icu::BreakIterator& breaker_for(BreakerFactory make, const std::string& locale) 
 std::vector<size_t> segment_ends(std::string_view text, BreakerFactory make, const std::string& locale = "") {
   icu::BreakIterator& breaker = breaker_for(make, locale);
   UErrorCode status = U_ZERO_ERROR;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size.
   const icu::LocalUTextPointer view(utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
   breaker.setText(view.getAlias(), status);
   std::vector<size_t> ends;
@@ -107,6 +101,12 @@ size_t middle_cut(std::string_view text) {
 }
 
 }  // namespace
+
+int32_t next_character(std::string_view text, size_t& at) {
+  UChar32 character = 0;
+  U8_NEXT_OR_FFFD(text, at, text.size(), character);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's macro.
+  return character;
+}
 
 Range trimmed(std::string_view text, Range range) {
   for (size_t at = range.begin; at < range.end && u_isUWhiteSpace(next_character(text, at));) range.begin = at;

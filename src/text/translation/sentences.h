@@ -1,6 +1,7 @@
 // Finds the sentences and words of UTF-8 text, through ICU.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,9 @@ struct Range {
   [[nodiscard]] std::string_view of(std::string_view text) const { return text.substr(begin, size()); }
   auto operator<=>(const Range&) const = default;
 };
+
+/// The character at `at`, which moves past it.
+int32_t next_character(std::string_view text, size_t& at);
 
 /// The range less the white space at its ends.
 [[nodiscard]] Range trimmed(std::string_view text, Range range);

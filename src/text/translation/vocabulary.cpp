@@ -175,7 +175,9 @@ std::vector<int32_t> Vocabulary::encode_with_specials(std::string_view text) con
   for (size_t at = 0; at < text.size(); at = std::max(at + 1, done)) {
     // The last spelling that does not sort after the rest of the text is the only one that can start it.
     auto special = specials_.upper_bound(text.substr(at));
-    if (special == specials_.begin() || !text.substr(at).starts_with((--special)->first)) continue;
+    if (special == specials_.begin()) continue;
+    --special;
+    if (special->first.empty() || !text.substr(at).starts_with(special->first)) continue;
     append(text.substr(done, at - done));
     ids.push_back(special->second);
     done = at + special->first.size();

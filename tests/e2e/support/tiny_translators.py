@@ -105,7 +105,9 @@ class TinyTranslator:
 
     def vary_lengths(self):
         """Moves the stop token toward the decoder's usual state until a third of some searches end early."""
-        sources = torch.tensor([self.source_ids(line)[-24:] for line in sentences()[:40] if len(line) > 90])
+        sources = torch.tensor(
+            [self.source_ids(line)[-16:] for line in [line for line in sentences() if len(line) > 100][:12]]
+        )
         head, stop = self.model.lm_head, self.model.config.eos_token_id
         states = []
         with head.register_forward_pre_hook(lambda _, inputs: states.append(inputs[0])):

@@ -19,6 +19,14 @@ fn from_words_f32(words: vec2u) -> f32 { return bitcast<f32>(words.y); }
 fn bits_f32(x: f32) -> u32 { return bitcast<u32>(x); }
 fn pack_halves_f32(low: f32, high: f32) -> u32 { return pack2x16float(vec2(low, high)); }
 
+// The largest, with its place in its two lowest bits. It is not finite unless all four are.
+fn best_of_four_f32(a: f32, b: f32, c: f32, d: f32) -> f32 {
+  let bits = (bitcast<vec4u>(vec4f(a, b, c, d)) & vec4u(~3u)) | vec4u(0u, 1u, 2u, 3u);
+  let x = bitcast<vec4f>(bits);
+  let best = bitcast<u32>(max(max(x.x, x.y), max(x.z, x.w)));
+  return bitcast<f32>(select(best, INFINITE_f32, any((bits & vec4u(INFINITE_f32)) == vec4u(INFINITE_f32))));
+}
+
 fn round_to_bf16(x: f32) -> f32 {
   let bits = bitcast<u32>(x);
   return bitcast<f32>(select(bits + 0x7fffu + ((bits >> 16u) & 1u), 0x7fc00000u, is_nan_f32(x)) & 0xffff0000u);
