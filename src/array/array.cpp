@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "array/checks.h"
+#include "array/in_place.h"
 #include "array/program.h"
 #include "array/ranges.h"
 #include "compile/executable.h"
-#include "graph/views.h"
 
 namespace weft {
 namespace {
@@ -76,35 +76,6 @@ void add_reused(std::span<Node* const> order, std::vector<NodePtr>& outputs) {
   }
 }
 
-/// The storage under an assignment's copy of its target, if nothing else holds it but the outline.
-compile::Storage* unshared_target(const Node& scatter) {
-  const Node& copy = *scatter.input(0);
-  if (!copy.is<Map>() || copy.as<Map>() != Map::kCast || copy.dtype != copy.input(0)->dtype) return nullptr;
-  const NodePtr* link = copy.inputs.data();
-  while (link->use_count() == 1 && is_reshape(**link)) link = (*link)->inputs.data();
-  const Source* source = std::get_if<Source>(&(*link)->op);
-  return link->use_count() == 1 && source != nullptr && source->storage.use_count() == 2 ? source->storage.get()
-                                                                                         : nullptr;
-}
-
-/// Has such assignments write to the target itself. They join the outputs, since the old value is gone afterwards.
-void write_in_place(std::span<Node* const> order, std::vector<NodePtr>& outputs) {
-  std::vector<NodePtr> found;
-  const auto consider = [&](const NodePtr& node) {
-    if (node->is<Scatter>() && node->known == Known::kNow && unshared_target(*node) != nullptr &&
-        std::ranges::count(found, node) == 0) {
-      found.push_back(node);
-    }
-  };
-  std::ranges::for_each(outputs, consider);
-  for (const Node* node : order) std::ranges::for_each(node->inputs, consider);
-  for (const NodePtr& scatter : found) {
-    unshared_target(*scatter)->range.reset();
-    scatter->inputs[0] = NodePtr(scatter->inputs[0]->inputs[0]);
-    outputs.push_back(scatter);
-  }
-}
-
 }  // namespace
 
 Array::Array(NodePtr node) : node_(std::move(node)) {
@@ -143,9 +114,11 @@ void eval(std::span<const Array> arrays) {
   compile::Outline outline(outputs);
   const size_t asked = outputs.size();
   add_reused(outline.order, outputs);
-  write_in_place(outline.order, outputs);
-  if (outputs.size() > asked) outline = compile::Outline(outputs);
-  const std::vector<compile::StoragePtr> results = compile::executable_for(outputs, outline)->run(outline.inputs);
+  array::assign_in_place(outline.order, outputs);
+  const NodePtr overwrite = outputs.size() == 1 ? array::map_in_place(outline.order, outputs[0]) : nullptr;
+  const std::span<const NodePtr> computed = overwrite ? std::span(&overwrite, 1) : outputs;
+  if (overwrite || outputs.size() > asked) outline = compile::Outline(computed);
+  const std::vector<compile::StoragePtr> results = compile::executable_for(computed, outline)->run(outline.inputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
     outputs[i]->op = Source{results[i], outputs[i]->known};
     outputs[i]->inputs.clear();

@@ -90,15 +90,18 @@ std::string KernelBuilder::bind_parts(const graph::Node* node, bool writable, in
   if (!name.empty()) return name;
   name = fmt::format("parts{}", kernel_.bindings.size());
   const int64_t each = part_bytes(node->bytes()) / (size_of(node->dtype) * (size_of(node->dtype) > 4 ? 1 : width));
-  std::string cases;
+  std::string reads, writes;
   for (size_t part = 0; std::cmp_less(part, count_parts(node->bytes())); ++part) {
     const std::string buffer = declare(writable, fmt::format("{}_{}", name, part), element);
     kernel_.bindings.push_back({node, part});
-    cases += fmt::format(fmt::runtime(writable ? "{} {{ {}[i % {}u] = value; }}\n" : "{} {{ return {}[i % {}u]; }}\n"),
-                         part == 0 ? "default" : fmt::format("case {}u", part), buffer, each);
+    const std::string label = part == 0 ? "default" : fmt::format("case {}u", part);
+    reads += fmt::format("{} {{ return {}[i % {}u]; }}\n", label, buffer, each);
+    writes += fmt::format("{} {{ {}[i % {}u] = value; }}\n", label, buffer, each);
   }
-  define(fmt::format("fn {}(i: u32{} {{\nswitch (i / {}u) {{\n{}}}\n}}\n", name,
-                     writable ? ", value: " + element + ")" : ") -> " + element, each, cases));
+  const std::string choice = fmt::format("switch (i / {}u)", each);
+  define(fmt::format("fn {}_read(i: u32) -> {} {{\n{} {{\n{}}}\n}}\n", name, element, choice, reads));
+  if (writable)
+    define(fmt::format("fn {}_write(i: u32, value: {}) {{\n{} {{\n{}}}\n}}\n", name, element, choice, writes));
   return name;
 }
 
@@ -109,13 +112,13 @@ std::string KernelBuilder::write(const graph::Node* node, int width) {
 }
 
 std::string KernelBuilder::read_at(const graph::Node* node, const std::string& index) {
-  if (is_split(node)) return fmt::format("{}({})", bind_parts(node, false, 4), index);
+  if (is_split(node)) return fmt::format("{}_read({})", bind_parts(node, false, 4), index);
   return fmt::format("{}[{}]", read(node), index);
 }
 
 std::string KernelBuilder::write_at(const graph::Node* node, int width, const std::string& index,
                                     const std::string& value) {
-  if (is_split(node)) return fmt::format("{}({}, {});", bind_parts(node, true, width), index, value);
+  if (is_split(node)) return fmt::format("{}_write({}, {});", bind_parts(node, true, width), index, value);
   return fmt::format("{}[{}] = {};", write(node, width), index, value);
 }
 

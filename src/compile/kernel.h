@@ -90,7 +90,7 @@ class KernelBuilder {
   [[nodiscard]] bool is_split(const graph::Node* node) const;
   [[nodiscard]] bool has_room(size_t words) const;
   std::string declare(bool writable, const std::string& name, const std::string& element);
-  /// Returns the name of a function that reads or writes an element.
+  /// Returns the stem of the names of the functions that read and write an element.
   std::string bind_parts(const graph::Node* node, bool writable, int width);
   std::string bind(const graph::Node* node, bool writable, const std::string& element);
 

@@ -23,7 +23,7 @@ struct Reach {
 
   Reach(const Fusion& fusion, const Node* root) {
     NodeSet seen;
-    for (std::vector pending{root}; !pending.empty();) {
+    for (std::vector pending{overwrites(root) ? stepped(root) : root}; !pending.empty();) {
       const Node* node = pending.back();
       pending.pop_back();
       if (node != root && fusion.stored(node)) {
@@ -69,12 +69,14 @@ Launch fill_map(KernelBuilder& kernel, const Node* root) {
   if (byte_for_byte) kernel.take_parts_in_turn(*root, width);
   kernel.share_between_sizes(*root);
   // Rows that are not whole quads then need no tail, and the shader does not depend on how they fall.
-  const bool overruns = moves.empty() || (kernel.sizes_are_data() && !root->is<graph::Scatter>() &&
+  const bool overruns = moves.empty() || (kernel.sizes_are_data() && !scatters(root) &&
                                           (root->shape.empty() || root->shape.back() % width != 0));
   const int64_t size = overruns ? round_up(root->size(), width) : stepped(root)->size();
   const int64_t steps = size / width;
   const int tail = static_cast<int>(size % width);
 
+  // Bound for writing first, so that reads of the target share the binding.
+  if (overwrites(root)) kernel.write_at(root, width, "", "");
   Slot whole(kernel);
   if (overruns) whole.allow_overrun();
   if (steps > 0) whole.store(root, Index::variable("step", overruns ? steps + 1 : steps) * width, width);

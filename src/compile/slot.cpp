@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "compile/templates.h"
 #include "compile/wgsl_ops.h"
 #include "graph/views.h"
 #include "kernels/packing.h"
@@ -198,14 +199,13 @@ std::string Slot::misfit(const Node* node) {
 }
 
 void Slot::store(const Node* root, const Index& first, int width, int count) {
-  const bool scatter = root->is<Scatter>();
   std::vector<std::string> parts(width);
   for (int i = 0; i < width; ++i) {
     const Index element = first + std::min(i, count - 1);
-    parts[i] = scatter ? value(root->input(2), element) : compute(root, element);
+    parts[i] = root->is<Scatter>() ? value(root->input(2), element) : compute(root, element);
   }
   const std::string stored = width == 1 ? parts[0] : packed(root->dtype, parts);
-  if (!scatter) {
+  if (!scatters(root)) {
     rest_ += kernel_.write_at(root, width, kernel_.text(first / width), stored) + "\n";
     return;
   }

@@ -16,10 +16,17 @@ struct Launch {
   return root->is<graph::Scatter>() ? root->input(2) : root;
 }
 
+/// Whether the root is a Scatter of each element to its own place. It is then a map that may read its target there.
+[[nodiscard]] inline bool overwrites(const graph::Node* root) {
+  return root->is<graph::Scatter>() && root->input(1)->is<graph::Iota>() && root->input(1)->size() == root->size();
+}
+
+[[nodiscard]] inline bool scatters(const graph::Node* root) { return root->is<graph::Scatter>() && !overwrites(root); }
+
 /// 4 where the root can be written a quad at a time, else 1.
 [[nodiscard]] inline int store_width(const graph::Node* root) {
   if (size_of(root->dtype) > 4) return 1;
-  return root->is<graph::Scatter>() && root->size() / root->shape[0] % 4 != 0 ? 1 : 4;
+  return scatters(root) && root->size() / root->shape[0] % 4 != 0 ? 1 : 4;
 }
 
 /// Whether a program's root has one word for each quad of a matmul, so that its store slot can write a quarter as much.

@@ -38,6 +38,20 @@ TEST(Library, AssignsInPlaceWhenNothingElseHoldsTheTarget) {
   EXPECT_EQ(&array::storage_of(x), storage);
 }
 
+TEST(Library, WritesALargeMapOverAnOperandThatNothingElseHolds) {
+  const auto storage_after_eval = [](const Array& x) {
+    eval({&x, 1});
+    return &array::storage_of(x);
+  };
+  Array x = arange(5'000'001);
+  const compile::Storage* storage = storage_after_eval(x);
+  x = 7 - x * 2 + x;
+  EXPECT_EQ(storage_after_eval(x), storage);
+  x = x + flip(x, 0);
+  EXPECT_NE(storage_after_eval(x), storage);
+  EXPECT_EQ(stack({min(x), max(x)}, 0).to_vector<int32_t>(), Ints(2, 14 - 5'000'000));
+}
+
 TEST(Library, TracesOnceForEachShape) {
   int traces = 0;
   const ArrayFunction twice = compiled([&](const std::vector<Array>& arguments) {

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import weft
-from twins import agree, same, sample
+from twins import agree, quick, same, sample
 
 SHAPES = hnp.array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=6)
 ONE_OF_EACH_SIZE = st.sampled_from(["bool", "int8", "float16", "float32", "int64", "complex64"])
@@ -90,6 +90,26 @@ def test_a_view_is_scaled_into_a_strided_destination(key):
         return y
 
     agree(scaled, sample("float32", (260, 270)), sample("float32", (270, 260), 1))
+
+
+@pytest.mark.parametrize("dtype", quick(["float32", "float16", "int64"], "float32"))
+def test_a_large_update_spares_whatever_shares_its_operand(dtype):
+    side = int((2**24 / np.dtype(dtype).itemsize) ** 0.5) | 1
+
+    def updated(xp, host):
+        x = xp.asarray(host, copy=True)
+        results = []
+        for step in range(5):
+            half_done = x * 2 if step == 0 else x + 1
+            if step < 2:
+                results.append(half_done if step == 0 else x)
+            x = half_done - (x.T if step == 2 else host[0] if step == 3 else x * 3)
+            del half_done
+            if xp is weft:
+                weft.eval(x)
+        return [y[::97, ::-89] for y in (*results, x)]
+
+    agree(updated, sample(dtype, (side + 2, side + 2)))
 
 
 def test_index_expressions_within_known_bounds_need_no_wait():

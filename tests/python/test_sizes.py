@@ -141,7 +141,11 @@ def test_a_map_of_large_arrays_binds_a_part_at_a_time():
     total = a * b + scalar
     assert weft.explain(total)[0].wgsl.count("var<storage") == 4
     weft.eval(total)
-    same(total[::-999_983], np.arange(size - 1, -1, -999_983) * 2 + 5)
+    total += a
+    weft.eval(total)
+    total -= a[::-1]
+    weft.eval(total)
+    same(total[::-999_983], (np.arange(size - 1, -1, -999_983) * 4 + 6 - size).astype("int32"))
 
 
 @pytest.mark.long
