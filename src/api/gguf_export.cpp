@@ -14,6 +14,7 @@
 #include "formats/json_text.h"
 #include "formats/rwkv.h"
 #include "formats/sentence_settings.h"
+#include "formats/translation_files.h"
 #include "models/architectures.h"
 #include "models/value_heads.h"
 #include "nn/rope.h"
@@ -275,6 +276,8 @@ void export_gguf(const std::filesystem::path& source, const formats::Quantizatio
   models::check_architecture(type);
   if (model.folder.empty())
     return formats::write_gguf(formats::read_gguf(source), formats::read_stored_gguf_keys(source), mix, target);
+  if (formats::is_encoder_decoder(type))
+    fail("weft writes no GGUF for a {} model; load it with --quantize instead", type);
   if (formats::is_encoder(type)) fail("weft quantises embedding models from GGUF files, not from folders");
   if (formats::is_rwkv(model)) {
     const Checkpoint gguf = rwkv_as_gguf(model);

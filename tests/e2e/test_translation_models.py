@@ -82,7 +82,7 @@ def test_generation_settings_are_followed(weft, tmp_path, settings):
 @pytest.mark.long
 def test_a_search_crosses_pages_of_the_cache(weft, tmp_path):
     tiny = TinyTranslator("marian", tmp_path)
-    tiny.model.generation_config.update(min_length=70, max_length=76, no_repeat_ngram_size=3)
+    tiny.model.generation_config.update(min_length=70, max_length=76, no_repeat_ngram_size=3, renormalize_logits=False)
     tiny.save()
     line = " ".join(sentences()[:9]).lower().replace(".", "")[:190]
     for beam in (1, 5):
