@@ -97,15 +97,19 @@ def _rate(timings: list[Timing]) -> float:
     return sum(t.tokens for t in timings) / (max(t.last for t in timings) - min(t.sent for t in timings))
 
 
-def _under_load(port: int, rounds: int, tokens: int) -> Iterator[tuple[str, float]]:
+def _under_load(port: int, rounds: int, tokens: int, **settings: object) -> Iterator[tuple[str, float]]:
     rng = random.Random(1)
-    _run(port, _mixed(CLIENTS, 8, rng), CLIENTS)
-    _run(port, _mixed(len(PROMPT_LENGTHS), 4, rng), 1)
-    timings = _run(port, _mixed(rounds * CLIENTS, tokens, rng), CLIENTS)
+
+    def run(requests: int, length: int, clients: int) -> list[Timing]:
+        return _run(port, [body | settings for body in _mixed(requests, length, rng)], clients)
+
+    run(CLIENTS, 8, CLIENTS)
+    run(len(PROMPT_LENGTHS), 4, 1)
+    timings = run(rounds * CLIENTS, tokens, CLIENTS)
     waits = sorted(t.first - t.sent for t in timings)
     yield MANY, _rate(timings)
     yield FIRST_TOKEN, 1000 * waits[math.ceil(0.99 * len(waits)) - 1]
-    yield ONE, _rate(_run(port, _mixed(len(PROMPT_LENGTHS), tokens, rng), 1))
+    yield ONE, _rate(run(len(PROMPT_LENGTHS), tokens, 1))
 
 
 def _decode_rate(port: int, tokens: int, **settings: object) -> float:
@@ -161,7 +165,8 @@ def _measure_weft(weft: Path, file: Path, rounds: int, tokens: int) -> dict[str,
 def _measure_peer(server: Path, file: Path, rounds: int, tokens: int, weft: dict[str, float]) -> None:
     command = [server, "-m", file, "-ngl", 99, "-fa", 1, "-np", CLIENTS, "-c", CLIENTS * CONTEXT]
     with _serving([*command, "--threads-http", 2 * CLIENTS], "/health", b"ok") as port:
-        for name, value in _under_load(port, rounds, tokens):
+        # It fails a reply that is not UTF-8, so it is kept from the random model's tokens of one byte.
+        for name, value in _under_load(port, rounds, tokens, logit_bias=dict.fromkeys(range(256), -100)):
             print(f"{name}: llama-server {value:.0f}, weft {weft[name] / value:.2f}x that", flush=True)
 
 

@@ -99,7 +99,8 @@ std::vector<Stepper::Form> Stepper::likely_forms() const {
       for (int64_t rows = 1; rows <= max_rows_; rows = bucket(rows + 1)) {
         if (rows <= longest) forms.push_back({rows, Layout::kOneSequence, long_context, output});
         if (rows > 1 && rows <= bucket(places)) forms.push_back({rows, Layout::kTokenEach, long_context, output});
-        if (places > 1 && rows >= kFewestPackedRows && rows <= kMostPackedRows && cache_.shape().states.empty())
+        if (places > 1 && rows >= kFewestPackedRows && rows <= std::min(kMostPackedRows, places * context) &&
+            cache_.shape().states.empty())
           forms.push_back({rows, Layout::kPacked, long_context, output});
       }
     }
@@ -248,6 +249,9 @@ void Stepper::expect_decoding(const Run& run, bool steered) {
 bool Stepper::compile_ahead() {
   const std::vector<Form> forms = likely_forms();
   if (compiled_ahead_ == forms.size()) return false;
+  constexpr size_t kCompilingAtOnce = 8;
+  for (size_t i = compiled_ahead_; i < std::min(compiled_ahead_ + kCompilingAtOnce, forms.size()); ++i)
+    program(forms[i]);
   const Form& form = forms[compiled_ahead_++];
   clear_fields(form);  // Every row only pads.
   fields_.write<int32_t>(0, field_values_);

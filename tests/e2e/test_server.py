@@ -284,6 +284,7 @@ def _check_at_once(server, lengths, tokens):
         _check_same_but_for_near_ties(server, prompt, _text(reply), tokens)
 
 
+@long
 def test_sixteen_requests_at_once_get_what_each_gets_alone(server):
     _check_at_once(server, [5, 60, 20, 300] * 4, 8)
 
@@ -330,6 +331,7 @@ def test_the_javascript_client(server):
     assert _call_from_javascript(server)["text"] == _text(server.chat("What is the capital of France?"))
 
 
+@long
 @pytest.mark.real_model
 @pytest.mark.parametrize("source", [CHAT_MODEL])
 class TestRealModel:
@@ -341,16 +343,13 @@ class TestRealModel:
     def test_python_client(self, server):
         assert "Paris" in _text(server.chat("What is the capital of France?"))
 
-    @long
     @pytest.mark.node
     def test_javascript_client(self, server):
         assert "Paris" in _call_from_javascript(server)["text"]
 
-    @long
     def test_sixteen_at_once(self, server):
         _check_at_once(server, [5, 60, 1500, 300] * 4, 32)
 
-    @long
     def test_200_structured_replies(self, server):
         _check_structured(server, 200)
 

@@ -153,15 +153,15 @@ def test_the_log_and_metrics_count_a_request_and_do_not_quote_it(server):
 
 
 def test_sigterm_lets_requests_finish_and_a_second_ends_them(llama):
-    with Server(llama.safetensors, "--drain", 1000) as server:
+    with Server(llama.safetensors, "--drain", 1000, "--parallel", 2) as server:
         endless = server.send(CHAT, ENDLESS | {"stream": True})
-        short = server.send(CHAT, ENDLESS | {"max_tokens": 200})
+        short = server.send(CHAT, ENDLESS | {"max_tokens": 100})
         server.wait_for(queue_places=2)
         server.process.send_signal(signal.SIGTERM)
         while server.call("/health").status == 200:
             time.sleep(0.01)
         assert "shutting down" in server.refusal(503, CHAT, HELLO)
-        assert json.load(short.getresponse())["usage"]["completion_tokens"] == 200
+        assert json.load(short.getresponse())["usage"]["completion_tokens"] == 100
         server.process.send_signal(signal.SIGTERM)
         *_, error, done = endless.getresponse().read().decode().strip().split("\n\n")
         assert "shutting down" in json.loads(error.removeprefix("data: "))["error"]["message"]

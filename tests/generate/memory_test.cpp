@@ -181,6 +181,20 @@ TEST_P(Memory, SurvivesEditsAndAFullCache) {
 
 INSTANTIATE_TEST_SUITE_P(, Memory, ::testing::Values(Kinds{true, false}, Kinds{false, true}, Kinds{true, true}));
 
+TEST(Windows, CompilingAheadLeavesTheCacheAsItWas) {
+  const auto model = std::make_shared<Hybrid>(false, true);
+  Scheduler scheduler(model, {.context = 64, .max_sequences = 2, .interleave = true, .shared_tokens = 128}),
+      judge(model);
+  testing::Random random(1);
+  const Tokens prompt = random_tokens(30, random);
+  const Tokens reply = complete(scheduler, prompt, 8);
+  while (scheduler.compile_ahead()) {
+  }
+  EXPECT_EQ(complete(scheduler, prompt, 8), reply);
+  EXPECT_LT(scheduler.tokens_computed(), 2 * 30);
+  expect_greedy(judge, prompt, reply);
+}
+
 TEST(States, SpeculationKeepsNoWrongGuess) {
   const auto model = std::make_shared<Hybrid>(true, true, 0.02);
   Scheduler scheduler(model, {.speculate = true}), judge(model);
