@@ -14,11 +14,12 @@ PROMPT, GENERATED = 512, 128
 def _rows(arguments: argparse.Namespace, st: Path, gguf: Path) -> Iterator[tuple[str, float, float]]:
     """Each engine's name, and its tokens a second in prefill and in decode."""
     layers = SHAPES[arguments.shape].layers
-    for name, model in [
-        ("weft, NF4", [st, "--quantize", "nf4"]),
-        ("weft, NF4 with an f16 head", [st, "--quantize", f"nf4:{layers}"]),
-        ("weft, Q4_0", [gguf]),
-    ]:
+    models: dict[str, list[object]] = {
+        "weft, NF4": [st, "--quantize", "nf4"],
+        "weft, NF4 with an f16 head": [st, "--quantize", f"nf4:{layers}"],
+        "weft, Q4_0": [gguf],
+    }
+    for name, model in models.items():
         sizes = ["--prompt", PROMPT, "--gen", GENERATED, "--runs", arguments.runs]
         [line] = json_lines([arguments.weft / "weft", "bench", *model, *sizes, "--json"])
         yield name, line["prefill_tps"], line["decode_tps"]

@@ -1,5 +1,6 @@
 """RWKV computes what the `rwkv` package, transformers and llama.cpp do, from every kind of file."""
 
+import copy
 import functools
 import itertools
 import random
@@ -33,6 +34,8 @@ from weft import Error, load
 
 long = pytest.mark.long
 GREEDY = {"temperature": 0, "max_tokens": 6}
+# Each has 17 to 32 tokens, as most prompts here do. Steps of one size share their shaders, which are slow to compile.
+TEXTS = ["It was a bright, cold day in April", "Call me Ishmael, or else do not.", "All happy families are alike, but"]
 
 
 @pytest.fixture(scope="module")
@@ -47,19 +50,11 @@ def small(rwkv):
 
 @pytest.fixture(scope="module")
 def model(small):
-    return load(small.pth)
+    return load(small.st)
 
 
 def _files():
-    quick = {
-        ("4", "st"),
-        ("5.0", "pth"),
-        ("5.2", "st"),
-        ("6", "st"),
-        ("6", "gguf"),
-        ("7", "safetensors"),
-        ("7", "gguf"),
-    }
+    quick = {("5.2", "st"), ("6", "gguf"), ("7", "safetensors"), ("7", "gguf")}
     for version in VERSIONS:
         for file in ["pth", "st", "safetensors", "gguf"]:
             if (file != "gguf" or version >= "6") and (version, file) != ("5.0", "st"):
@@ -116,7 +111,7 @@ def test_llama_cpp_reads_the_gguf_files_alike(weft, rwkv, tmp_path, version):
 
 
 @pytest.mark.llama_cpp
-@pytest.mark.parametrize("version", ["6", "7"])
+@pytest.mark.parametrize("version", [pytest.param("6", marks=long), "7"])
 def test_weft_quantize_writes_what_llama_cpp_reads(weft, rwkv, tmp_path, version):
     tiny, prompt = rwkv(version), "It's a \\ test,\n\n\tof bytes: é世"
     weft.call("quantize", tiny.pth, "F16", tmp_path / "f16.gguf")
@@ -142,44 +137,40 @@ def test_quantize_at_load(small, tmp_path, name, layers):
     for key, tensor in twin.items():
         if key.endswith(".weight") and tensor.ndim == 2 and (layers is None or key.startswith("blocks.0.")):
             twin[key] = round_trip(name, tensor).reshape(tensor.shape)
-    ids = small.ids(3)
-    logits = load(small.pth, name if layers is None else f"{name}:{layers}").logits(ids)
-    Reference(Oracle("7", twin, tmp_path), ids, Roundings.allowed(quantized=True, rows=3)).check(logits)
+    ids = small.ids(27)
+    logits = load(small.st, name if layers is None else f"{name}:{layers}").logits(ids)
+    Reference(Oracle("7", twin, tmp_path), ids, Roundings.allowed(quantized=True, rows=27)).check(logits)
 
 
 def test_a_token_takes_nine_dispatches_a_layer(weft, small):
     if "limits" not in weft.best_device()["features"]:
         pytest.skip("siblings need more than 8 bindings")
-    figures = weft.json("bench", small.pth, "--prompt", 0, "--gen", 2, "--runs", 1)
+    figures = weft.json("bench", small.st, "--prompt", 0, "--gen", 2, "--runs", 1)
     assert figures["dispatches_per_token"] <= 9 * small.layers + 4
 
 
 def test_no_state_leaks_between_requests(model, small):
-    first = model.generate("The same", raw=True, **GREEDY)
+    first = model.generate(TEXTS[0], raw=True, **GREEDY)
     check_greedy(small.model, first.prompt_ids, first.token_ids)
-    next(model.stream("Something else", raw=True, temperature=0, max_tokens=20))
-    assert model.generate("The same", raw=True, **GREEDY).token_ids == first.token_ids
+    next(model.stream(TEXTS[1], raw=True, temperature=0, max_tokens=20))
+    assert model.generate(TEXTS[0], raw=True, **GREEDY).token_ids == first.token_ids
 
 
 def test_a_batch_gives_each_its_own_reply(model, small):
-    state = model.state_after("Some earlier text. ")
-    replies = model.generate_batch(
-        ["One", "Another one", "And a third"], states=[None, state, None], raw=True, **GREEDY
-    )
-    for reply, past in zip(replies, ["", "Some earlier text. ", ""], strict=True):
+    replies = model.generate_batch(TEXTS[:2], states=[None, model.state_after(TEXTS[2])], raw=True, **GREEDY)
+    for reply, past in zip(replies, ["", TEXTS[2]], strict=True):
         check_greedy(small.model, small.tokenizer.encode(past) + reply.prompt_ids, reply.token_ids)
 
 
 def test_a_saved_state_stands_for_its_text(model, small, tmp_path):
-    ids = small.ids(20)
-    model.state_after(ids[12:16], model.state_after(ids[:12])).save(tmp_path / "state")
+    ids = small.ids(70)
+    model.state_after(ids[20:50], model.state_after(ids[:20])).save(tmp_path / "state")
     assert [path.name for path in tmp_path.iterdir()] == ["state"]
-    other = load(small.st)
-    state = other.load_state(tmp_path / "state")
+    state = load(small.pth, "nf4").load_state(tmp_path / "state")  # The same model, from another file.
     reference = Reference(small.model, ids)
-    reference.logits = reference.logits[16:]
-    for copy in (state, state, other.state_from(state.values)):
-        reference.check(other.logits(ids[16:], copy))
+    reference.logits = reference.logits[50:]
+    for same in (state, copy.deepcopy(state), model.state_from(state.values)):
+        reference.check(model.logits(ids[50:], same))
 
 
 @long
@@ -190,7 +181,7 @@ def test_the_command_line_saves_and_loads_a_state(weft, small, tmp_path):
 
 
 def test_foreign_and_damaged_states_are_refused(model, small, llama, tmp_path):
-    state, path = model.state_after([1, 2]), tmp_path / "state"
+    state, path = model.state_after(TEXTS[0]), tmp_path / "state"
     state.save(path)
     torch.save(
         small.tensors | {"blocks.1.ffn.key.weight": 2 * small.tensors["blocks.1.ffn.key.weight"]}, tmp_path / "b.pth"
@@ -229,7 +220,7 @@ def test_tuned_states(rwkv, tmp_path):
 
 
 @pytest.mark.parametrize(("version", "file"), [("7", "lora.st"), pytest.param("6", "lora.pth", marks=long)])
-def test_lora(weft, rwkv, tmp_path, version, file):
+def test_lora(rwkv, tmp_path, version, file):
     tiny = rwkv(version, 2)
     replaced = ["blocks.1.ln1.weight", "blocks.0.att.time_maa_k" if version == "6" else "blocks.0.att.g1"]
     adapter = {name: random_tensor(name, tiny.tensors[name].shape) for name in replaced}
@@ -241,8 +232,8 @@ def test_lora(weft, rwkv, tmp_path, version, file):
         merged[name + ".weight"] = merged[name + ".weight"] + 0.5 * up @ down
     torch.save(adapter, tmp_path / "lora.pth")
     safetensors.torch.save_file(converted(adapter), tmp_path / "lora.st")
-    logits = weft.logits(tiny.pth, tiny.ids(4), "--lora", tmp_path / file, "--lora-scale", 0.5)
-    Reference(Oracle(version, merged, tmp_path), tiny.ids(4)).check(logits)
+    logits = load(tiny.st, lora=tmp_path / file, lora_scale=0.5).logits(tiny.ids(27))
+    Reference(Oracle(version, merged, tmp_path), tiny.ids(27)).check(logits)
 
 
 @long
@@ -264,7 +255,7 @@ def _reciter(small, folder, text):
     ids = small.tokenizer.encode(text)
     for place, (token, following) in enumerate(itertools.pairwise(ids)):
         tensors["emb.weight"][token, place] = tensors["head.weight"][following, place] = 1
-    torch.save({name: tensor.bfloat16() for name, tensor in tensors.items()}, folder / "reciter.pth")
+    torch.save({name: tensor.half() for name, tensor in tensors.items()}, folder / "reciter.pth")
     shutil.copy(small.vocabulary, folder)
     return load(folder / "reciter.pth")
 

@@ -19,6 +19,8 @@ using Start = std::optional<RecurrentState>;
 void bind_settings(nb::module_& module) {
   nb::class_<RecurrentState>(module, "RecurrentState")
       .def("save", &RecurrentState::save, nb::call_guard<nb::gil_scoped_release>())
+      .def("__copy__", [](const RecurrentState& state) { return state; })
+      .def("__deepcopy__", [](const RecurrentState& state, nb::handle /*memo*/) { return state; })
       .def_prop_ro("values", [](const RecurrentState& state) {
         return nb::ndarray<nb::numpy, const float>(state.values().data(), {state.values().size()});
       });
