@@ -214,9 +214,10 @@ class Conversion {
     set("full_attention_interval", interval);
     drop_middle_axes(".ssm_conv1d.");
     const auto reorder_all = [&](const std::vector<std::string_view>& roles, const nn::RowOrder& order, bool columns) {
-      for (auto& [name, tensor] : gguf_.tensors) {
-        if (std::ranges::any_of(roles, [&](std::string_view role) { return name.ends_with(role); }))
-          reorder(name, tensor, order, columns);
+      for (const std::string_view role : roles) {
+        for (auto& [name, tensor] : gguf_.tensors) {
+          if (name.ends_with(role)) reorder(name, tensor, order, columns);
+        }
       }
     };
     reorder_all({".attn_qkv.weight", ".ssm_conv1d.weight"}, heads.order(settings_, heads.size, heads.keys_width()),
