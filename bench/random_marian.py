@@ -72,7 +72,7 @@ def write_model(shape: str, folder: Path) -> None:
     width, hidden, encoder_layers, decoder_layers, size = SHAPES[shape]
     folder.mkdir(parents=True, exist_ok=True)
     write_tokenizer(folder, size)
-    special = {"pad_token_id": size - 1, "decoder_start_token_id": size - 1, "eos_token_id": 0}
+    special: dict[str, Any] = {"pad_token_id": size - 1, "decoder_start_token_id": size - 1, "eos_token_id": 0}
     settings: dict[str, Any] = {
         f"{side}_{name}": value
         for side, layers in (("encoder", encoder_layers), ("decoder", decoder_layers))
@@ -80,9 +80,11 @@ def write_model(shape: str, folder: Path) -> None:
     }
     settings |= {"d_model": width, "vocab_size": size, "max_position_embeddings": 512, "scale_embedding": True}
     torch.manual_seed(0)
-    model = transformers.MarianMTModel(transformers.MarianConfig(activation_function="swish", **settings, **special))
+    model: Any = transformers.MarianMTModel(
+        transformers.MarianConfig(activation_function="swish", **settings, **special)
+    )
     wire_length(model.state_dict(), width, f"model.decoder.layers.{decoder_layers - 1}")
-    model.generation_config = transformers.GenerationConfig(
+    model.generation_config = transformers.GenerationConfig(  # type: ignore[no-untyped-call]
         bad_words_ids=[[size - 1]], forced_eos_token_id=0, max_length=512, **special
     )
     model.half().save_pretrained(folder)

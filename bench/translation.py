@@ -102,8 +102,8 @@ def main() -> None:
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=BATCH_SIZES, help="each peer gets its best")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
 
     texts = random.Random(0).choices(sentences(), k=arguments.sentences)
     cases = {
@@ -111,7 +111,7 @@ def main() -> None:
         "32 sentences, beam 4": ([texts[:32]], 4, [32]),
         f"{len(texts):,} sentences": ([texts], 1, arguments.batch_sizes),
     }
-    makers = {
+    makers: dict[str, Callable[[Path], Engine]] = {
         "weft": weft_engine,
         "transformers": functools.partial(transformers_engine, device=arguments.device),
         "ctranslate2": functools.partial(ctranslate2_engine, device=arguments.device),

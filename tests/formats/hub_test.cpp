@@ -105,6 +105,14 @@ TEST(GgufChoice, MatchesWholeTags) {
   EXPECT_THAT(hub::choose_gguf({"only.gguf"}, ""), ElementsAre("only.gguf"));
 }
 
+TEST(TextFiles, IncludeSentencePieceOnlyForTranslation) {
+  const hub::FileNames names = {"source.spm", "target_vocab.json", "tf_model.h5", "tokenizer.json", "vocab.json"};
+  EXPECT_THAT(hub::text_files(names, "marian"),
+              ElementsAre("tokenizer.json", "vocab.json", "source.spm", "target_vocab.json"));
+  EXPECT_THAT(hub::text_files({"sentencepiece.bpe.model", "tokenizer.json"}, "xlm-roberta"),
+              ElementsAre("tokenizer.json"));
+}
+
 TEST_F(HubTest, LocalPathsNeverReachTheHub) {
   EXPECT_EQ(resolve_model(folder.string()), folder);
   for (const char* name : {"model", "models/m.gguf", "./a/b", "../a", "a/b/c", "/no-such-folder", "a b/c", ""}) {

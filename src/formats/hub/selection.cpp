@@ -64,7 +64,7 @@ std::vector<std::string> text_files(const FileNames& names, std::string_view mod
                                     "special_tokens_map.json", kTokenizerConfigFile,  "tokenizer.json"};
   files.emplace_back(kWorldVocabularyFile);
   files.insert(files.end(), std::begin(kSentenceFiles), std::end(kSentenceFiles));
-  if (!names.contains("tokenizer.json")) {
+  if (!names.contains("tokenizer.json") || model_type == "marian" || model_type == "m2m_100") {
     files.insert(files.end(), {"added_tokens.json", "tokenizer.model", "vocab.json", "merges.txt"});
   }
   if (is_encoder_decoder(model_type)) {

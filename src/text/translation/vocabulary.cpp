@@ -79,7 +79,7 @@ void Vocabulary::read_pieces(const formats::Checkpoint& checkpoint, const std::s
   pieces_ = std::make_shared<sentencepiece::SentencePieceProcessor>();
   if (!pieces_->Load((folder / file).string()).ok()) fail("{} is not a SentencePiece model", (folder / file).string());
 
-  if (type == "marian" || fs::exists(folder / "vocab.json")) {
+  if (type == "marian" || (type == "m2m_100" && fs::exists(folder / "vocab.json"))) {
     ids_ = read_ids(folder / "vocab.json");
   } else {
     // fairseq puts four markers where SentencePiece has three.
