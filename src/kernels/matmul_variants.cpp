@@ -68,7 +68,7 @@ void add_matvec(const Sizes& sizes, const MatvecTiling& tiling, std::vector<Vari
   const int64_t step = slices * unroll;
   const int64_t bytes_in_flight = unroll * sizes.unit_bytes;
   if (room < step || (shared_halves && !(integer_dots && caps.subgroup_min > 0))) return;
-  if (unroll == 1 ? neighbours : step > sizes.units || bytes_in_flight > (threads > 512 ? 112 : 256)) return;
+  if (unroll == 1 ? neighbours : step - slices >= sizes.units || bytes_in_flight > (threads > 512 ? 112 : 256)) return;
 
   const int64_t steps = ceil_div(sizes.units, step);
   const int64_t chunk = ceil_div(steps, ceil_div(steps, room / step)) * step;
@@ -81,15 +81,21 @@ void add_matvec(const Sizes& sizes, const MatvecTiling& tiling, std::vector<Vari
   const bool wide = sizes.rows == 1 && (sizes.units > 256 || (sizes.units >= 128 && columns >= 32));
   const int64_t best_bytes = threads > 512 || (!integer_dots && sizes.table_bytes > 0) ? 40 : 40 * sizes.most_weights;
   const bool spills = bytes_in_flight / 4 + 32 > 65536 / threads;
-  const double cost =
-      on_software() ? doublings(threads, 64) + doublings(slices, 2) + unroll + sharers
-                    : 2 * idle_cost(workgroups) + 0.3 * std::min(doublings(waves, 0.85), 1.0) +
-                          0.15 * doublings(threads, wide ? 1024 : 512) + (spills ? 1 : 0) +
-                          0.2 * doublings(bytes_in_flight, best_bytes) + (unroll > 2 ? 0.2 * doublings(unroll, 2) : 0) +
-                          0.1 * doublings(columns, sizes.rows > 1 ? 64 : sizes.units / 4.0) +
-                          (neighbours == (sizes.unit_bytes < 12 * sizes.most_weights) ? 0 : 0.02) +
-                          (shared_halves == (sizes.units * sizes.rows < 256) ? 0 : 0.1) +
-                          2 * doublings(steps * step, sizes.units) + 0.3 * doublings(chunk, steps * step);
+  // A small matrix is bound by its steps' latency, and not by the microseconds that its units take to stream.
+  const double streaming = ratio(
+      sizes.workgroups(sizes.rows, 1) * sizes.units * sizes.rows * std::max(sizes.unit_bytes, 18 * sizes.most_weights),
+      full_grid() * 23000);
+  const double cost = on_software() ? doublings(threads, 64) + doublings(slices, 2) + unroll + sharers
+                                    : 2 * idle_cost(workgroups) + 0.3 * std::min(doublings(waves, 0.85), 1.0) +
+                                          0.15 * doublings(threads, wide ? 1024 : 512) + (spills ? 1 : 0) +
+                                          0.2 * doublings(bytes_in_flight, best_bytes) +
+                                          (unroll > 2 ? 0.2 * doublings(unroll, 2) : 0) +
+                                          0.1 * doublings(columns, sizes.rows > 1 ? 64 : sizes.units / 4.0) +
+                                          (neighbours == (sizes.unit_bytes < 12 * sizes.most_weights) ? 0 : 0.02) +
+                                          (shared_halves == (sizes.units * sizes.rows < 256) ? 0 : 0.1) +
+                                          2 * std::min(1.0, streaming / 8) * doublings(steps * step, sizes.units) +
+                                          1.5 * doublings(3 + std::max(streaming, 0.65 * steps), 3 + streaming) +
+                                          0.3 * doublings(chunk, steps * step);
   list.push_back(
       {{{{"template", "matvec"},
          {"threads", threads},
@@ -115,7 +121,7 @@ void add_matvec(const Sizes& sizes, const MatvecTiling& tiling, std::vector<Vari
 void list_matvecs(const Sizes& sizes, std::vector<Variant>& list) {
   for (int64_t threads = 64; threads <= std::min(gpu::capabilities().max_threads, 1024); threads *= 2) {
     for (int64_t slices = 2; slices <= threads / kTileRows && slices < 2 * sizes.units + 2; slices *= 2) {
-      for (const int64_t unroll : {1, 2, 4, 8}) {
+      for (const int64_t unroll : {1, 2, 3, 4, 8}) {
         for (const int flags : {0, 1, 2, 3})
           add_matvec(sizes, {threads, slices, unroll, flags % 2 == 1, flags >= 2}, list);
       }
