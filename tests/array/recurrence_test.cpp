@@ -126,7 +126,8 @@ TEST(Recurrence, AMeanSurvivesKeysThatExpCannotTake) {
   // In two steps, through slot 1.
   const array::State state({2, 3, kChannels}, DType::kFloat32);
   std::vector<float> results;
-  for (const auto& [first, end] : {std::pair{0, 4}, std::pair{4, 11}}) {
+  for (const int64_t first : {0, 4}) {
+    const int64_t end = first == 0 ? 4 : kRows;
     const auto rows = [&](const std::vector<float>& all) {
       return slice(Array(all, {kRows, kChannels}), 0, first, end);
     };
