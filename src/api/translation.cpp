@@ -141,7 +141,8 @@ void Translation::submit(Window& window) {
   std::ranges::stable_sort(order, std::ranges::greater(), length);
 
   for (const auto& entry : order) {
-    const auto [item, index] = entry;
+    Item* item = entry.first;
+    const size_t index = entry.second;
     // A model's own limit may suit shorter sentences than this. With none, a sentence that repeats itself must end.
     const int64_t ample = (index < item->sentences ? 64 : 8) + 2 * length(entry);
     const int64_t own = index < item->sentences ? translator_.settings().max_tokens : 0;
