@@ -16,7 +16,7 @@ std::string any_of(const std::vector<std::string>& options) { return fmt::format
 
 bool is_required(const Json& object, const std::string& key) {
   const Json& required = member(object, "required");
-  return std::find(required.begin(), required.end(), key) != required.end();
+  return std::ranges::any_of(required, [&](const Json& name) { return name == key; });
 }
 
 /// The values that a schema lists. Empty if it does not list them.
@@ -192,9 +192,7 @@ class GemmaValues {
 
 /// A tool's name and arguments.
 std::string call_to(Rules& rules, CallSyntax syntax, const Tool& tool) {
-  const auto head = [&](fmt::format_string<const std::string&> text) {
-    return literal(fmt::format(text, tool.name)) + " ";
-  };
+  const auto head = [&](std::string_view text) { return literal(fmt::format(fmt::runtime(text), tool.name)) + " "; };
   switch (syntax) {
     case CallSyntax::kTaggedJson:
     case CallSyntax::kMistralList:

@@ -73,8 +73,8 @@ class ChatEncoder final : public ChunkEncoder {
     Json all;
     for (Choice& choice : choices_) {
       Json& content = choice.message["content"];
-      if (content.is_null() || content == "")
-        content = choice.calls > 0 ? Json() : Json("");  // NOLINT(readability-container-size-empty)
+      append(content, "");
+      if (choice.calls > 0 && content.get_ref<std::string&>().empty()) content = nullptr;
       all.push_back(spell(all.size(), "message", std::move(choice.message)));
     }
     return all;

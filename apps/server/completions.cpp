@@ -99,7 +99,7 @@ std::vector<Prompt> read_prompts(Fields& fields, const text::Codec& codec, int64
   const auto read_one = [&](const Json& prompt) -> Prompt {
     if (prompt.is_string()) return {prompt, codec.encode_prompt(prompt.get_ref<const std::string&>())};
     const auto is_id = [](const Json& id) { return id.is_number_unsigned() && id <= INT32_MAX; };
-    if (!prompt.is_array() || !std::all_of(prompt.begin(), prompt.end(), is_id))
+    if (!prompt.is_array() || !std::ranges::all_of(prompt, is_id))
       fields.refuse("prompt", "must be a string, a list of token ids, or a list of either");
     const auto ids = prompt.get<Ids>();
     return {text::decode(codec.tokenizer, ids), ids};

@@ -79,10 +79,11 @@ void Conversation::add_call(const std::string& id, Fields& function) {
 
 void Conversation::add_result(const std::string& id, const std::string& content) {
   Json result{{"role", "tool"}, {"content", content}, {"tool_call_id", id}};
-  const auto asker =
-      std::find_if(messages.crbegin(), messages.crend(), [](const Json& message) { return message["role"] != "tool"; });
-  if (asker != messages.crend()) {
-    for (const Json& call : member(*asker, "tool_calls")) {
+  size_t asker = messages.size();
+  while (asker > 0 && messages[--asker]["role"] == "tool") {
+  }
+  if (!messages.empty()) {
+    for (const Json& call : member(messages[asker], "tool_calls")) {
       if (call["id"] == id) result["name"] = call["function"]["name"];
     }
   }

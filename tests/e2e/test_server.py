@@ -20,6 +20,7 @@ from support.command_line import EVERY_SWITCH, TIMEOUT_SECONDS
 from support.corpus import english_text
 from support.real_models import CHAT_MODEL
 from support.server import CHAT, Server, user
+from support.tiny_rwkv import TinyRwkv
 from weft import load
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")  # OpenAI's view of completions.
@@ -314,6 +315,17 @@ def test_a_full_context(server):
 def test_other_caches_and_devices_under_pressure(tiny, family, disable):
     with Server(tiny(family).safetensors, "--cache-tokens", 512, "--parallel", 4, disable=disable) as server:
         _check_at_once(server, [5, 60, 350, 300] * 2, 80)
+        _check_structured(server, 4)
+
+
+@long
+def test_rwkv(tmp_path):
+    file, prompt = TinyRwkv("7", tmp_path, 2).pth, english_text()[:600]
+    expected = load(file).chat(user(prompt), temperature=0, max_tokens=8)
+    with Server(file, "--parallel", 4) as server:
+        replies = server.chat(prompt, n=3)
+        assert [choice.message.content for choice in replies.choices] == [expected] * 3
+        assert server.chat(prompt).usage.prompt_tokens_details.cached_tokens >= len(expected.prompt_ids) - 8
         _check_structured(server, 4)
 
 
