@@ -174,12 +174,13 @@ class GemmaValues {
     for (const auto& [key, part] : backwards) {
       if (key.empty() || key.find_first_of(":}<") != std::string::npos)
         fail("this model cannot write the parameter {:?} of the tool {}", key, tool_.name);
-      const auto with = [&, value = rule_for(*part)](std::string_view comma, const std::string& without) {
-        return rules_.add(fmt::format("{} {} {}{}", literal(fmt::format("{}{}:", comma, key)), value, later,
-                                      is_required(schema, key) ? "" : " | " + without));
+      const std::string rule = rule_for(*part);
+      const auto with = [&](const std::string& label, const std::string& without) {
+        return rules_.add(
+            fmt::format("{} {} {}{}", literal(label), rule, later, is_required(schema, key) ? "" : " | " + without));
       };
-      first = with("", first);
-      later = with(",", later);
+      first = with(key + ":", first);
+      later = with("," + key + ":", later);
     }
     return literal("{") + " " + first;
   }

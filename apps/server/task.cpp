@@ -79,11 +79,10 @@ void Conversation::add_call(const std::string& id, Fields& function) {
 
 void Conversation::add_result(const std::string& id, const std::string& content) {
   Json result{{"role", "tool"}, {"content", content}, {"tool_call_id", id}};
-  size_t asker = messages.size();
-  while (asker > 0 && messages[--asker]["role"] == "tool") {
-  }
-  if (!messages.empty()) {
-    for (const Json& call : member(messages[asker], "tool_calls")) {
+  size_t end = messages.size();  // Of the turn that made the calls.
+  while (end > 0 && messages[end - 1]["role"] == "tool") --end;
+  if (end > 0) {
+    for (const Json& call : member(messages[end - 1], "tool_calls")) {
       if (call["id"] == id) result["name"] = call["function"]["name"];
     }
   }
