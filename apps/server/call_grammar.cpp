@@ -174,13 +174,13 @@ class GemmaValues {
     for (const auto& [key, part] : backwards) {
       if (key.empty() || key.find_first_of(":}<") != std::string::npos)
         fail("this model cannot write the parameter {:?} of the tool {}", key, tool_.name);
-      const std::string rule = rule_for(*part);
-      const auto with = [&](const std::string& label, const std::string& without) {
-        return rules_.add(
-            fmt::format("{} {} {}{}", literal(label), rule, later, is_required(schema, key) ? "" : " | " + without));
+      const std::string rest = fmt::format("{} {}", rule_for(*part), later);
+      const bool optional = !is_required(schema, key);
+      const auto member_rule = [&](const std::string& label, const std::string& without) {
+        return rules_.add(fmt::format("{} {}{}", literal(label), rest, optional ? " | " + without : ""));
       };
-      first = with(key + ":", first);
-      later = with("," + key + ":", later);
+      first = member_rule(fmt::format("{}:", key), first);
+      later = member_rule(fmt::format(",{}:", key), later);
     }
     return literal("{") + " " + first;
   }
