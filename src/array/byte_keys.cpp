@@ -2,17 +2,9 @@
 
 #include <weft/ops.h>
 
-#include "graph/node.h"
+#include "array/maps.h"
 
 namespace weft::array {
-namespace {
-
-/// WGSL's own function, without the care for infinities and NaN that the public ones take.
-Array quick(graph::Map map, const Array& x) {
-  return Array(graph::make_node(map, DType::kFloat32, x.shape(), {x.node()}));
-}
-
-}  // namespace
 
 Array to_byte_keys(const Array& x) {
   constexpr float kLargest = 126;  // One more may be needed, for the lowest bit.
@@ -23,7 +15,8 @@ Array to_byte_keys(const Array& x) {
   const Array exponent = clip(ceil((log2(maximum(peak / kLargest, 0x1p-20)) + 13.5) / 1.5), 0, 15);
   const Array lowest_bits =
       astype(bitwise_and(bitwise_right_shift(astype(exponent, DType::kInt32), arange(4)), 1), DType::kFloat32);
-  const Array steps = clip(quads * quick(graph::Map::kExp2, 13.5 - 1.5 * exponent), -kLargest, kLargest);
+  const Array steps =
+      clip(quads * map(graph::Map::kExp2, DType::kFloat32, {13.5 - 1.5 * exponent}), -kLargest, kLargest);
   return reshape(astype(2 * round((steps - lowest_bits) / 2) + lowest_bits, DType::kInt8), x.shape());
 }
 

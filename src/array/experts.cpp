@@ -1,4 +1,5 @@
 #include "array/experts.h"
+#include "array/maps.h"
 
 #include <weft/ops.h>
 
@@ -40,8 +41,7 @@ Routes choose_experts(const Array& scores, int64_t chosen, Softmax softmax) {
   const Array both = routine({"choose_experts", rows, {chosen, softmax == Softmax::kOverAll}, experts},
                              {rows, 2 * chosen}, {scores}, DType::kFloat32);
   // A plain cast, since the numbers are whole and small.
-  const Array numbers(
-      graph::make_node(graph::Map::kCast, DType::kInt32, {rows, chosen}, {slice(both, 1, 0, chosen).node()}));
+  const Array numbers = map(graph::Map::kCast, DType::kInt32, {slice(both, 1, 0, chosen)});
   return {numbers, slice(both, 1, chosen, 2 * chosen)};
 }
 

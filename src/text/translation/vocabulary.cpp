@@ -3,13 +3,13 @@
 #include <sentencepiece_processor.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/fail.h"
 #include "formats/checkpoint.h"
 #include "formats/json_text.h"
 #include "formats/translation_files.h"
 #include "text/codec.h"
+#include "text/spellings.h"
 #include "text/translation/sentences.h"
 #include "text/utf8.h"
 
@@ -50,12 +50,8 @@ Ids read_ids(const fs::path& file) {
 }
 
 std::string text_of(std::string piece) {
-  if (uint8_t byte = 0;
-      piece.size() == 6 && piece.starts_with("<0x") && std::from_chars(&piece[3], &piece[5], byte, 16).ptr == &piece[5])
-    return {static_cast<char>(byte)};
-  constexpr std::string_view kSpace = "▁";
-  for (size_t at = 0; (at = piece.find(kSpace, at)) != std::string::npos;) piece.replace(at, kSpace.size(), " ");
-  return piece;
+  const std::optional<char> byte = fallback_byte(piece);
+  return byte ? std::string{*byte} : with_plain_spaces(std::move(piece));
 }
 
 }  // namespace
