@@ -32,6 +32,8 @@ CONTEXT = 2048
 PROMPT_LENGTHS = [16, 32, 64, 96, 128, 256, 512, 1024]
 START_SECONDS = 180
 PLAIN = {"WEFT_NO_SPECULATION": "1"}  # A random model repeats itself, which would flatter it.
+# llama-server fails a reply that is not UTF-8, so it is kept from the random model's tokens of one byte.
+PEER_SETTINGS = {"logit_bias": dict.fromkeys(range(256), -100)}
 # A random model never ends a string, so the reply is about half structure and half free text.
 FIELDS = {
     "id": {"type": "integer", "minimum": 1, "maximum": 999},
@@ -113,7 +115,7 @@ def _under_load(port: int, rounds: int, tokens: int, **settings: object) -> Iter
 
 
 def _decode_rate(port: int, tokens: int, **settings: object) -> float:
-    timings = _run(port, [{"prompt": " a", "max_tokens": tokens, "temperature": 0, **settings}] * 6, 1)
+    timings = _run(port, [{"prompt": " a", "max_tokens": tokens, "temperature": 0, **settings}] * 4, 1)
     return statistics.median((t.tokens - 1) / (t.last - t.first) for t in timings[1:])
 
 
@@ -147,10 +149,19 @@ def _serving(command: Command, path: str, sign: bytes) -> Iterator[int]:
             process.kill()
 
 
+def weft_server(weft: Path, file: Path) -> contextlib.AbstractContextManager[int]:
+    return _serving([weft, "serve", file, "--parallel", CLIENTS, "--context", CONTEXT], "/metrics", b"weft_compiling 0")
+
+
+def llama_server(server: Path, file: Path) -> contextlib.AbstractContextManager[int]:
+    """No two prompts start alike, so it is spared the saving of each to host memory."""
+    command = [server, "-m", file, "-ngl", 99, "-fa", 1, "-np", CLIENTS, "-c", CLIENTS * CONTEXT, "--cache-ram", 0]
+    return _serving([*command, "--fit", "off", "--threads-http", 2 * CLIENTS], "/health", b"ok")
+
+
 def _measure_weft(weft: Path, file: Path, rounds: int, tokens: int) -> dict[str, float]:
     [bench] = json_lines([weft, "bench", file, "--prompt", 0, "--gen", tokens, "--json"], PLAIN)
-    command = [weft, "serve", file, "--parallel", CLIENTS, "--context", CONTEXT]
-    with _serving(command, "/metrics", b"weft_compiling 0") as port:
+    with weft_server(weft, file) as port:
         plain = _decode_rate(port, tokens, ignore_eos=True)
         print(f"decoding, 1 client: {plain:.0f}, {plain / bench['decode_tps']:.2f}x weft bench", flush=True)
         held = _decode_rate(port, tokens, response_format={"type": "json_schema", "json_schema": {"schema": SCHEMA}})
@@ -163,10 +174,8 @@ def _measure_weft(weft: Path, file: Path, rounds: int, tokens: int) -> dict[str,
 
 
 def _measure_peer(server: Path, file: Path, rounds: int, tokens: int, weft: dict[str, float]) -> None:
-    command = [server, "-m", file, "-ngl", 99, "-fa", 1, "-np", CLIENTS, "-c", CLIENTS * CONTEXT]
-    with _serving([*command, "--threads-http", 2 * CLIENTS], "/health", b"ok") as port:
-        # It fails a reply that is not UTF-8, so it is kept from the random model's tokens of one byte.
-        for name, value in _under_load(port, rounds, tokens, logit_bias=dict.fromkeys(range(256), -100)):
+    with llama_server(server, file) as port:
+        for name, value in _under_load(port, rounds, tokens, **PEER_SETTINGS):
             print(f"{name}: llama-server {value:.0f}, weft {weft[name] / value:.2f}x that", flush=True)
 
 
