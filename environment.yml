@@ -8,6 +8,7 @@ dependencies:
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
+  - patchelf=0.19
   - pkg-config=0.29
   - fmt=12.2
   - nlohmann_json=3.12

@@ -10,6 +10,7 @@ dependencies:
       - accelerate==1.15.0
       - array-api-compat==1.16.0
       - array-api-extra==0.12.0
+      - auditwheel==6.8.2
       - bitsandbytes==0.51.0
       - cloudpickle==3.1.3
       - einops==0.8.2
@@ -28,9 +29,11 @@ dependencies:
       - protobuf==7.37.1
       - pytest-xdist==3.9.0
       - pytest==9.2.0
+      - ray[data]==2.60.0
       - ruff==0.17.8
       - rwkv==0.8.32
       - safetensors==0.8.0
+      - scikit-build-core==1.2.1
       - scikit-learn==1.10.0
       - scipy==1.18.1
       - sentence-transformers==6.3.0
