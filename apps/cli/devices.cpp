@@ -11,7 +11,7 @@ namespace weft::cli {
 
 void devices(const DevicesArguments& arguments) {
   const std::vector<DeviceInfo> found = list_devices();
-  if (found.empty()) throw DeviceError("no GPU adapter was found: install a driver, or Mesa's lavapipe");
+  if (found.empty()) use_device("");  // It fails, and says what to install.
 
   auto list = nlohmann::ordered_json::array();
   std::string text;

@@ -32,6 +32,8 @@ const char* continuation_prompt(EditLine*) { return ". "; }
 EditLine* open_editor() {
   // In the plain C locale, libedit would drop every letter that is not ASCII.
   if (!std::setlocale(LC_CTYPE, "") || MB_CUR_MAX == 1) std::setlocale(LC_CTYPE, "C.UTF-8");
+  // An ncurses that was packed with weft knows only the terminals' folder on the machine that built it.
+  setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", 0);
   return el_init("weft", stdin, stderr, stderr);
 }
 

@@ -50,6 +50,15 @@ std::string read_token(const fs::path& token_file) {
   return token;
 }
 
+// A libcurl that was packed with weft knows only the certificates of the machine that built it.
+std::string system_certificates() {
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (std::ifstream(path)) return path;
+  }
+  return {};
+}
+
 }  // namespace
 
 Settings Settings::from_environment() {
@@ -59,7 +68,7 @@ Settings Settings::from_environment() {
   return {.cache = path_variable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, home / "hub"),
           .endpoint = endpoint,
           .token = read_token(path_variable({"HF_TOKEN_PATH"}, home / "token")),
-          .ca_bundle = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}),
+          .ca_bundle = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}, system_certificates()),
           .offline = flag_variable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}),
           .listing_timeout = timeout_variable("HF_HUB_ETAG_TIMEOUT"),
           .download_timeout = timeout_variable("HF_HUB_DOWNLOAD_TIMEOUT")};

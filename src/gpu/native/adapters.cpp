@@ -90,7 +90,11 @@ std::vector<Adapter> adapters_best_first() {
 
 Adapter choose(std::string_view choice) {
   const std::vector<Adapter> adapters = adapters_best_first();
-  if (adapters.empty()) fail<DeviceError>("no GPU adapter was found; install a Vulkan driver, or Mesa's lavapipe");
+  if (adapters.empty()) {
+    fail<DeviceError>(
+        "no GPU adapter was found; install your GPU's driver. On Linux that is a Vulkan driver: NVIDIA's own, or the "
+        "package mesa-vulkan-drivers for AMD, Intel, and the CPU through lavapipe");
+  }
   const bool by_index = !choice.empty() && choice.size() <= 2 && choice.find_first_not_of("0123456789") == choice.npos;
   std::vector<std::string> names;
   for (const Adapter& adapter : adapters) {
