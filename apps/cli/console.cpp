@@ -1,5 +1,6 @@
 #include "console.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -7,7 +8,9 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
-#include "base/fail.h"
+#include "base/plain_text.h"
+#include "formats/file_checks.h"
+#include "text/utf8.h"
 
 namespace weft::cli {
 
@@ -27,7 +30,7 @@ void note(std::string_view message) noexcept {
   std::fputc('\n', stderr);
 }
 
-std::string read_input(const std::string& path) {
+std::string read_text(const std::string& path) {
   const auto close = [](std::FILE* file) {
     if (file != stdin) std::fclose(file);
   };
@@ -37,7 +40,14 @@ std::string read_input(const std::string& path) {
   while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
     text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
   }
-  if (!file || std::ferror(file.get())) fail("cannot read {}: {}", path == "-" ? "stdin" : path, std::strerror(errno));
+  const std::string name = path == "-" ? "stdin" : path;
+  if (!file || std::ferror(file.get())) fail("cannot read {}: {}", name, std::strerror(errno));
+  text = formats::blaming(name, [&] { return plain_text(text); });
+  const std::string valid = text::repair_utf8(text);
+  if (valid != text) {
+    const auto line = 1 + std::count(text.begin(), std::ranges::mismatch(text, valid).in1, '\n');
+    note(fmt::format("{} is not valid UTF-8 at line {}; such bytes are read as U+FFFD", name, line));
+  }
   return text;
 }
 

@@ -17,8 +17,8 @@ void print_json(const nlohmann::ordered_json& value);
 /// Writes "weft: message" to stderr as one line.
 void note(std::string_view message) noexcept;
 
-/// The whole of a file, or of stdin for "-". Throws Error.
-[[nodiscard]] std::string read_input(const std::string& path);
+/// The whole of a file, or of stdin for "-", as plain_text() gives it. Throws Error.
+[[nodiscard]] std::string read_text(const std::string& path);
 
 /// Such as "1.5 GiB".
 [[nodiscard]] std::string format_bytes(uint64_t bytes);

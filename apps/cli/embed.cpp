@@ -11,14 +11,11 @@ namespace weft::cli {
 
 void embed(const EmbedArguments& arguments) {
   constexpr size_t kLinesAtOnce = 4096;
-  std::istringstream input(read_input(arguments.file));
+  std::istringstream input(read_text(arguments.file));
   Model& model = open_model(arguments.model);
   for (size_t done = 0; input; done += kLinesAtOnce) {
     std::vector<std::string> lines;
-    for (std::string line; lines.size() < kLinesAtOnce && std::getline(input, line);) {
-      if (line.ends_with('\r')) line.pop_back();
-      lines.push_back(std::move(line));
-    }
+    for (std::string line; lines.size() < kLinesAtOnce && std::getline(input, line);) lines.push_back(std::move(line));
     const auto on_cut = [&](size_t index) {
       note(fmt::format("line {} was cut to {} tokens", done + index + 1, model.context()));
     };

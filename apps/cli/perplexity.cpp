@@ -9,7 +9,7 @@
 namespace weft::cli {
 
 void perplexity(const PerplexityArguments& arguments) {
-  std::string text = read_input(arguments.file);
+  std::string text = read_text(arguments.file);
   if (text.ends_with('\n')) text.pop_back();  // As llama-perplexity does.
 
   PerplexityOptions options = arguments.options;

@@ -24,13 +24,8 @@ double per_second(int64_t tokens, double milliseconds) {
 }
 
 std::optional<Grammar> grammar_of(const RunArguments& arguments) {
-  const auto from_file = [](Grammar::Kind kind, const std::string& path) {
-    constexpr std::string_view kByteOrderMark = "\uFEFF";
-    const std::string source = read_input(path);
-    return Grammar{kind, source.substr(source.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0)};
-  };
-  if (!arguments.json_schema.empty()) return from_file(Grammar::Kind::kJsonSchema, arguments.json_schema);
-  if (!arguments.lark.empty()) return from_file(Grammar::Kind::kLark, arguments.lark);
+  if (!arguments.json_schema.empty()) return Grammar{Grammar::Kind::kJsonSchema, read_text(arguments.json_schema)};
+  if (!arguments.lark.empty()) return Grammar{Grammar::Kind::kLark, read_text(arguments.lark)};
   if (arguments.regex) return Grammar{Grammar::Kind::kRegex, *arguments.regex};
   return std::nullopt;
 }
@@ -158,7 +153,7 @@ void chat(Conversation& conversation) {
 void run(const RunArguments& arguments) {
   std::optional<std::string> prompt = arguments.prompt;
   if (!prompt && !isatty(STDIN_FILENO)) {
-    prompt = read_input("-");
+    prompt = read_text("-");
     if (!arguments.generation.raw && prompt->ends_with('\n')) prompt->pop_back();
     if (prompt->empty()) throw Error("there is no prompt: give one as an argument or on stdin");
   }

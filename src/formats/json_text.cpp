@@ -1,5 +1,6 @@
 #include "formats/json_text.h"
 
+#include "base/plain_text.h"
 #include "formats/file_checks.h"
 
 namespace weft::formats {
@@ -27,7 +28,6 @@ size_t string_length(std::string_view text) {
 
 // Replaces Python's extra literals, and enforces the limits on the way.
 PlainJson to_plain_json(std::string_view text) {
-  if (text.size() > kMaxBytes) fail("{} bytes of JSON is over the limit of {}", text.size(), kMaxBytes);
   PlainJson plain;
   plain.text.reserve(text.size());
   const auto replace = [&](std::string_view literal, std::string_view replacement) {
@@ -63,8 +63,9 @@ std::string_view syntax_error(std::string_view message) {
 }  // namespace
 
 json parse_json(std::string_view text, RepeatedKeys repeated) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) fail("the text is UTF-16; save it as UTF-8");
-  const PlainJson plain = to_plain_json(text);
+  if (text.size() > kMaxBytes) fail("{} bytes of JSON is over the limit of {}", text.size(), kMaxBytes);
+  std::string converted;
+  const PlainJson plain = to_plain_json(as_utf8(text, converted));
   try {
     json value = json::parse(plain.text);
     if (repeated == RepeatedKeys::kRefuse && value.is_object() && value.size() != plain.outer_keys) {
@@ -81,6 +82,14 @@ json read_json_object(const std::filesystem::path& path) {
     json value = parse_json(file.text());
     if (!value.is_object()) fail("expected a JSON object, but found {}", value.type_name());
     return value;
+  });
+}
+
+std::string read_text_file(const std::filesystem::path& path) {
+  const MappedFile file = map_file(path);
+  return blaming(path, [&] {
+    if (!file.text().empty()) refuse_placeholder(file.text());
+    return plain_text(file.text());
   });
 }
 

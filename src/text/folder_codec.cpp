@@ -1,7 +1,5 @@
 #include <algorithm>
 #include <charconv>
-#include <fstream>
-#include <sstream>
 
 #include "base/fail.h"
 #include "formats/json_text.h"
@@ -13,16 +11,9 @@ namespace {
 
 namespace fs = std::filesystem;
 using formats::member;
+using formats::read_text_file;
 using nlohmann::json;
 using NamedTokens = std::map<std::string, std::string>;
-
-std::string read_text(const fs::path& path) {
-  const std::ifstream file(path, std::ios::binary);
-  if (!file) fail("cannot open {}", path.string());
-  std::ostringstream text;
-  text << file.rdbuf();
-  return std::move(text).str();
-}
 
 // A token is given as its spelling, or as an object that has it under "content".
 NamedTokens read_named_tokens(const fs::path& folder, const json& settings) {
@@ -39,7 +30,7 @@ NamedTokens read_named_tokens(const fs::path& folder, const json& settings) {
 
 // Settings hold one template, or a list of named ones.
 std::string read_chat_template(const fs::path& folder, const json& settings) {
-  if (fs::exists(folder / "chat_template.jinja")) return read_text(folder / "chat_template.jinja");
+  if (fs::exists(folder / "chat_template.jinja")) return read_text_file(folder / "chat_template.jinja");
   const json separate = formats::read_json_if_present(folder / "chat_template.json");
   for (const json* source : {&settings, &separate}) {
     for (const json& entry : member(*source, "chat_template")) {
@@ -74,11 +65,12 @@ Tokenizer read_vocabulary_and_merges(const fs::path& folder, const json& setting
     tokens.push_back({spelling, id.get<int32_t>(), kind == kinds.end() ? TokenKind::kOrdinary : kind->second});
   }
 
-  const std::string lines = read_text(folder / "merges.txt");
+  const std::string lines = read_text_file(folder / "merges.txt");
   const auto bpe = std::make_shared<Bpe>(byte_level_rules(qwen ? "qwen2" : "gpt-2"), tokens);
   for (size_t start = 0, end = 0; start < lines.size(); start = end + 1) {
     end = std::min(lines.find_first_of("\r\n", start), lines.size());
-    const std::string_view line = std::string_view(lines).substr(start, end - start);
+    std::string_view line = std::string_view(lines).substr(start, end - start);
+    line = line.substr(0, line.find_last_not_of(" \t") + 1);
     if (!line.empty() && !line.starts_with("#version")) bpe->add_merge(line);
   }
   return Tokenizer(bpe);
@@ -86,7 +78,7 @@ Tokenizer read_vocabulary_and_merges(const fs::path& folder, const json& setting
 
 Tokenizer read_tokenizer(const fs::path& folder, const json& config, const json& settings, const NamedTokens& named) {
   try {
-    if (fs::exists(folder / "tokenizer.json")) return Tokenizer::from_json(read_text(folder / "tokenizer.json"));
+    if (fs::exists(folder / "tokenizer.json")) return Tokenizer::from_json(read_text_file(folder / "tokenizer.json"));
     if (fs::exists(folder / "vocab.json") && fs::exists(folder / "merges.txt")) {
       const json& type = member(config, "model_type");
       return read_vocabulary_and_merges(folder, settings, named, type == "qwen2" || type == "qwen3");

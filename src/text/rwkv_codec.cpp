@@ -3,7 +3,9 @@
 #include <charconv>
 #include <ranges>
 
+#include "base/plain_text.h"
 #include "formats/file_checks.h"
+#include "formats/gguf_texts.h"
 #include "formats/hub.h"
 #include "formats/json_text.h"
 #include "formats/rwkv.h"
@@ -35,12 +37,6 @@ uint32_t number_in(std::string_view digits, int base) {
   return number;
 }
 
-void append_utf8(std::string& text, uint32_t letter) {
-  const int more = letter < 0x80 ? 0 : letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
-  text += static_cast<char>(more == 0 ? letter : 0xff80 >> more | letter >> 6 * more);
-  for (int i = more; i-- > 0;) text += static_cast<char>(0x80 | (letter >> 6 * i & 0x3f));
-}
-
 /// The inside of a Python literal. In one of bytes, `\xe9` is a byte; in a string it is a letter.
 std::string unescape(std::string_view text, bool of_bytes) {
   std::string bytes;
@@ -70,10 +66,9 @@ std::string& place_of(Tokens& tokens, std::string_view id) {
 
 /// BlinkDL's form: on each line an id, a Python literal and its length in bytes.
 void read_lines(std::string_view text, Tokens& tokens) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   for (const auto range : std::views::split(text, '\n')) {
     std::string_view line(range.begin(), range.end());
-    if (line.ends_with('\r')) line.remove_suffix(1);
+    line = line.substr(0, line.find_last_not_of(" \t") + 1);
     if (line.empty()) continue;
     const size_t open = line.find_first_of("'\""), close = line.find_last_of("'\"");
     if (open == close || open == 0 || close + 2 > line.size()) fail("the line {:?} is not a token", line.substr(0, 40));
@@ -102,7 +97,7 @@ Tokens read_vocabulary(const fs::path& path, int64_t size) {
   Tokens tokens(size);
   formats::parse_file(path, [&](const formats::MappedFile& file) {
     path.extension() == ".json" ? read_object(formats::parse_json(file.text()), tokens)
-                                : read_lines(file.text(), tokens);
+                                : read_lines(plain_text(file.text()), tokens);
     // Models pad their vocabulary to a round number, and no further.
     if (const int64_t unused = std::ranges::count(tokens, ""); unused > 256)
       fail("this vocabulary is cut short, or another model's: it lacks {} of the model's {} tokens", unused, size);
@@ -111,15 +106,14 @@ Tokens read_vocabulary(const fs::path& path, int64_t size) {
 }
 
 Tokens read_gguf_tokens(const json& metadata) {
-  const json& spellings = member(metadata, "tokenizer.ggml.tokens");
   const json& types = member(metadata, "tokenizer.ggml.token_type");
-  if (!spellings.is_array() || spellings.empty()) fail("the GGUF file has no tokenizer");
-  Tokens tokens(spellings.size());
-  for (size_t id = 1; id < tokens.size(); ++id) {
-    if (!spellings[id].is_string()) fail("tokenizer.ggml.tokens has items of the wrong type");
+  Tokens tokens;
+  formats::for_each_text(member(metadata, "tokenizer.ggml.tokens"), [&](std::string_view spelling) {
+    const size_t id = tokens.size();
     const bool pads = types.is_array() && id < types.size() && types[id] == GgufTokenType::kUnused;
-    if (!pads) tokens[id] = unescape(spellings[id].get_ref<const std::string&>(), /*of_bytes=*/true);
-  }
+    tokens.push_back(id == 0 || pads ? "" : unescape(spelling, /*of_bytes=*/true));
+  });
+  if (tokens.empty()) fail("the GGUF file has no tokenizer");
   return tokens;
 }
 
@@ -137,7 +131,7 @@ Codec world_codec(Tokens tokens, const json& own_template) {
 /// The tokenizer of the models that were trained on the Pile, or another in its format.
 Codec bare_codec(const fs::path& path, int64_t size) {
   return formats::parse_file(path, [&](const formats::MappedFile& file) {
-    Codec codec{Tokenizer::from_json(file.text())};
+    Codec codec{Tokenizer::from_json(plain_text(file.text()))};
     if (!codec.tokenizer.spelling(size).empty() || codec.tokenizer.spelling(std::max<int64_t>(size - 256, 0)).empty())
       fail("this tokenizer is another model's: it does not have about {} tokens", size);
     if (const auto end = codec.tokenizer.find("<|endoftext|>")) codec.stop_tokens = {*end};

@@ -49,5 +49,9 @@ TEST(ChatTemplate, FailuresAreErrors) {
               FailsWith("fuel"));
 }
 
+TEST(ChatTemplate, ReadsAnyLineEndAsJinjaDoes) {
+  EXPECT_EQ(render("\uFEFF{% if true %}\r\na\r\n{{ 'b\r\n' }}{% endif %}\r\n"), "a\nb\n");
+}
+
 }  // namespace
 }  // namespace weft::text

@@ -14,6 +14,16 @@ Ids encode_with(const std::string& pre_tokenizer, std::string_view text) {
   return codec_of(byte_level_metadata(pre_tokenizer)).tokenizer.encode(text);
 }
 
+TEST(GgufCodec, ReadsAWorldVocabularyThatStaysAsStored) {
+  std::string stored;
+  for (const std::string spelling : {"<s>", "a", "\\n"})
+    stored += formats::testing::pack(uint64_t{spelling.size()}) + spelling;
+  const json metadata = {{"tokenizer.ggml.model", "rwkv"},
+                         {"tokenizer.ggml.tokens", json::binary({stored.begin(), stored.end()})}};
+  EXPECT_EQ(load_codec({.config = {{"model_type", "rwkv7"}}, .gguf_metadata = metadata}).encode_prompt("a\n"),
+            (Ids{1, 2}));
+}
+
 TEST(GgufCodec, MergesByteLevelTokens) {
   EXPECT_EQ(encode_with("gpt-2", "he he€\"\\"), (Ids{kHe, kSpaceHe, kEuroStart, 0xac, '"', '\\'}));
 }
@@ -144,10 +154,32 @@ TEST_F(FolderCodec, ReadsVocabularyAndMerges) {
   EXPECT_EQ(decode(codec.tokenizer, ids), "he he<x>");
 }
 
+TEST_F(FolderCodec, ReadsFilesHoweverTheyWereSaved) {
+  const auto as_utf16 = [&](const std::string& name) {
+    std::string wide = "\xFF\xFE";
+    for (const char ascii : formats::testing::read_file(folder / name)) wide += {ascii, 0};
+    write(name, wide);
+  };
+  write("vocab.json", R"({"h": 0, "e": 1, "he": 2})");
+  write("merges.txt", "\uFEFF#version: 0.2\nh e ");
+  write("tokenizer_config.json", R"({"chat_template": "a\r\nb"})");
+  for (const char* name : {"vocab.json", "tokenizer_config.json"}) as_utf16(name);
+  EXPECT_EQ(load().encode_prompt("he"), Ids{2});
+  EXPECT_EQ(load().render_chat(kGreeting), "a\nb");
+
+  write_tokenizer_json();
+  write("chat_template.jinja", "c\r\nd\r\n");
+  for (const char* name : {"tokenizer.json", "chat_template.jinja"}) as_utf16(name);
+  EXPECT_EQ(load().encode_prompt("he"), (Ids{3, 2}));
+  EXPECT_EQ(load().render_chat(kGreeting), "c\nd");
+}
+
 TEST_F(FolderCodec, NamesWhatIsWrong) {
   EXPECT_THAT([&] { load(); }, FailsWith(folder.string(), "needs tokenizer.json"));
   write("tokenizer.json", R"({"model": {"vocab")");
   EXPECT_THAT([&] { load(); }, FailsWith(folder.string(), "cannot read the tokenizer"));
+  write("tokenizer.json", "version https://git-lfs.github.com/spec/v1");
+  EXPECT_THAT([&] { load(); }, FailsWith("tokenizer.json", "git-lfs"));
 }
 
 }  // namespace
