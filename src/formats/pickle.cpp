@@ -13,7 +13,7 @@ namespace {
 using Kind = Pickled::Kind;
 
 // Far more than a model's index needs, yet a pickle that lies costs little time or memory.
-constexpr size_t kMaxSteps = 4 << 20;
+constexpr size_t kMaxSteps = 2 << 20;  // Copying an item counts as one.
 constexpr size_t kMaxCopiedItems = 64;
 
 enum Opcode : uint8_t {
@@ -69,7 +69,7 @@ class PickleReader::Machine {
   explicit Machine(PickleReader& reader) : reader_(reader) {}
 
   const Pickled& run() {
-    for (size_t steps = 0; steps < kMaxSteps; ++steps) {
+    while (reader_.steps_++ < kMaxSteps) {
       const auto opcode = static_cast<Opcode>(number(1));
       if (opcode == kStop) return top();
       step(opcode);
@@ -157,18 +157,20 @@ class PickleReader::Machine {
   }
 
   // Python 2 passes an OrderedDict its items as a list of pairs, which is used up here.
-  static std::vector<Pickled*> pairs_in(Pickled& arguments) {
+  std::vector<Pickled*> pairs_in(Pickled& arguments) {
     std::vector<Pickled*> items;
     if (arguments.items.empty()) return items;
     for (const Pickled* pair : std::exchange(arguments.items[0]->items, {})) {
       if (pair->items.size() != 2) fail("the pickle is corrupt: a dict's item is not a pair");
       items.insert(items.end(), pair->items.begin(), pair->items.end());
     }
+    reader_.steps_ += items.size();
     return items;
   }
 
-  static std::vector<Pickled*> few_items(const Pickled& tuple) {
+  std::vector<Pickled*> few_items(const Pickled& tuple) {
     if (tuple.items.size() > kMaxCopiedItems) fail("the pickle is corrupt: it passes {} arguments", tuple.items.size());
+    reader_.steps_ += tuple.items.size();
     return tuple.items;
   }
 

@@ -39,6 +39,7 @@ class PickleReader {
   std::string_view rest_;
   bool (*is_allowed_)(std::string_view global);
   std::deque<Pickled> values_;
+  size_t steps_ = 0;
 };
 
 }  // namespace weft::formats
