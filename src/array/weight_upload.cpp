@@ -81,7 +81,9 @@ Weights WeightUpload::add(const WeightFormat& format, int64_t rows, int64_t colu
                            expert * count + tile, std::min(piece_tiles, count - tile)});
       }
     }
-    const Array words = zeroed({(table_bytes + experts * count * tile_bytes) / 4}, DType::kUint32);
+    const Array words = array::source(std::make_shared<compile::Storage>(), DType::kUint32,
+                                      {(table_bytes + experts * count * tile_bytes) / 4});
+    unallocated_.push_back(words);
     matrix->parts.push_back(
         {words.node(), {.format = &format, .rows = count * kTileRows, .columns = padded_columns, .experts = experts}});
   }
@@ -119,7 +121,16 @@ void WeightUpload::send(Piece& piece) {
   });
 }
 
+void WeightUpload::allocate() {
+  std::vector<int64_t> sizes(unallocated_.size());
+  std::ranges::transform(unallocated_, sizes.begin(), [](const Array& words) { return words.node()->bytes(); });
+  const std::vector<gpu::BufferPtr> buffers = gpu::allocate_together(sizes);
+  for (size_t i = 0; i < buffers.size(); ++i) storage_of(unallocated_[i]).buffer = buffers[i];
+  unallocated_.clear();
+}
+
 void WeightUpload::finish() {
+  allocate();
   parallel_for(std::ssize(pieces_), [&](int64_t i) { send(pieces_[i]); });
   std::map<PackedMatrix*, float> largest;
   for (const Piece& piece : pieces_) largest[piece.matrix.get()] = std::max(largest[piece.matrix.get()], piece.largest);

@@ -30,8 +30,7 @@ using RowSource = std::function<std::span<const std::byte>(int64_t row, std::vec
 
 class WeightUpload {
  public:
-  /// Allocates the matrix. It may be used once finish() has returned. The rows of experts are numbered on from one to
-  /// the next.
+  /// The matrix may be used once finish() has returned. The rows of experts are numbered on from one to the next.
   [[nodiscard]] Weights add(const WeightFormat& format, int64_t rows, int64_t columns, RowSource source,
                             int64_t experts = 1);
 
@@ -48,8 +47,10 @@ class WeightUpload {
     float largest = 0;          // Magnitude, of formats that can pass f16's range.
   };
 
+  void allocate();
   static void send(Piece& piece);
 
+  std::vector<Array> unallocated_;
   std::vector<Piece> pieces_;
 };
 

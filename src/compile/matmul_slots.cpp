@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include "compile/slot.h"
 #include "compile/templates.h"
 #include "graph/views.h"
@@ -97,6 +99,21 @@ kernels::Values weights_of(KernelBuilder& kernel, const Node* matmul, const std:
   return values;
 }
 
+/// Names the copy in workgroup memory of each table. Weights of one format share theirs, but code books may differ.
+void name_table_copies(std::vector<kernels::Values>& segments) {
+  std::set<std::string> declared;
+  for (kernels::Values& segment : segments) {
+    std::set<std::string> staged;
+    for (auto& [texts, lists] : segment.lists["weights"]) {
+      if (texts["table_vectors"] == "0") continue;
+      const std::string copy = texts[texts["code_book"] == "1" ? "w" : "format"] + "_entries";
+      texts.insert({{"copy", copy},
+                    {"declares_copy", declared.insert(copy).second},
+                    {"stages_copy", staged.insert(copy).second}});
+    }
+  }
+}
+
 }  // namespace
 
 Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
@@ -147,6 +164,7 @@ Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
     segment.texts.insert({{"store_loads", store.loads()}, {"store", store.rest()}});
     kernel.values.lists["segments"].push_back(std::move(segment));
   }
+  name_table_copies(kernel.values.lists["segments"]);
   return {kernels::matmul_variants(problem), problem.rows * std::max<int64_t>(problem.groups, 1)};
 }
 

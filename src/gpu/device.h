@@ -37,6 +37,9 @@ struct Shader {
 
 /// Zeroed, and padded to 16 bytes. Throws DeviceError, with the sizes, when memory runs out.
 [[nodiscard]] BufferPtr allocate(int64_t bytes);
+/// The same for buffers that shaders only read, and that are freed at about the same time. They lie end to end in a few
+/// allocations, so that no memory is lost between them.
+[[nodiscard]] std::vector<BufferPtr> allocate_together(std::span<const int64_t> sizes);
 [[nodiscard]] int64_t size_of(const Buffer& buffer);
 
 /// Starts compiling on another thread.

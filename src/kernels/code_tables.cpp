@@ -44,10 +44,16 @@ Table woven(const Table& words, int shift) {
   return table;
 }
 
+Table joined(Table first, const Table& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 constexpr std::array<int8_t, 16> kIq4Levels = {-127, -104, -83, -65, -49, -35, -22, -10,
                                                1,    13,   25,  38,  53,  69,  89,  113};
 constexpr std::array<int8_t, 16> kDoubledE2m1 = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
 constexpr std::array<uint8_t, 3> kIq1Levels = {12, 0, 4};   // Quarters, as signed nibbles.
+constexpr std::array<uint8_t, 3> kIq1Lower = {11, 15, 3};   // A quarter less.
 constexpr std::array<uint8_t, 3> kIq2Levels = {0, 17, 35};  // Above 8.
 constexpr std::array<uint8_t, 8> kIq3XxsLevels = {4, 12, 20, 28, 36, 44, 52, 62};
 constexpr std::array<uint8_t, 8> kIq3SLevels = {1, 3, 5, 7, 9, 11, 13, 15};
@@ -57,7 +63,7 @@ constexpr std::array<uint8_t, 8> kIq3SLevels = {1, 3, 5, 7, 9, 11, 13, 15};
 std::span<const std::byte> code_table(const WeightFormat& format) {
   static const std::map<std::string_view, Table> kTables{
       {"iq1_s", woven(points(kIq1Grid, 8, kIq1Levels), 4)},
-      {"iq1_m", woven(points(kIq1Grid, 8, kIq1Levels), 4)},
+      {"iq1_m", woven(joined(points(kIq1Grid, 8, kIq1Levels), points(kIq1Grid, 8, kIq1Lower)), 4)},
       {"iq2_xxs", woven(points(kIq2XxsGrid, 8, kIq2Levels), 2)},
       {"iq2_xs", woven(points(kIq2XsGrid, 8, kIq2Levels), 2)},
       {"iq2_s", woven(points(kIq2SGrid, 8, kIq2Levels), 2)},

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "base/numbers.h"
 #include "gpu/device.h"
@@ -20,17 +21,19 @@ struct Sizes {
   int64_t rows, groups, units;
   int64_t most_weights = 0;  // In one segment.
   int64_t unit_bytes = 0;    // That a segment reads for one unit of one column, at most.
-  int64_t table_bytes = 0;   // Of all the weights.
+  int64_t table_bytes = 0;   // Of all the weights. Those of one format share a table, unless it is a code book.
   bool quantized = true;
   std::vector<int64_t> columns;
 
   explicit Sizes(const MatmulProblem& problem)
       : rows(problem.rows), groups(problem.groups), units(problem.segments[0][0].columns / kUnitWeights) {
+    std::set<const WeightFormat*> formats;
     for (const auto& segment : problem.segments) {
       int64_t bytes = 0;
       for (const graph::Packing& packing : segment) {
         bytes += packing.format->block_bytes * kUnitWeights / packing.format->block_weights;
-        table_bytes += std::ssize(code_table(*packing.format));
+        if (!has_integer_codes(*packing.format) || formats.insert(packing.format).second)
+          table_bytes += std::ssize(code_table(*packing.format));
         quantized &= has_integer_codes(*packing.format);
       }
       unit_bytes = std::max(unit_bytes, bytes);

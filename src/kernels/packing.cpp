@@ -149,15 +149,14 @@ Unit read_int8(Bytes block, int index) {
 uint32_t word_at(Bytes words, int index) { return load<uint32_t>(words + 4 * index); }
 uint32_t byte_at(Bytes bytes, int index) { return load<uint8_t>(bytes + index); }
 
-/// IQ1_S and IQ1_M: four indices' low bytes, then 16 bits with their tops, `kApart` bits apart.
-template <int kStart, int kApart>
+/// IQ1_S and IQ1_M: four indices' low bytes, then 16 bits that start with `kTop` more bits of each.
+template <int kStart, int kTop>
 GridUnit read_iq1(Bytes block, int index) {
   const uint64_t tops = load<uint16_t>(block + kStart + 32 + 2 * index);
-  uint64_t bits = kApart == 3 ? tops >> 12 << 44 : 0;
-  for (int point = 0; point < 4; ++point) {
-    bits |= (byte_at(block + kStart, 4 * index + point) | (tops >> kApart * point & 7) << 8) << 11 * point;
-    if (kApart == 4) bits |= (~tops >> (4 * point + 3) & 1) << (44 + point);
-  }
+  uint64_t bits = tops >> 4 * kTop << 4 * (8 + kTop);
+  for (int point = 0; point < 4; ++point)
+    bits |= (byte_at(block + kStart, 4 * index + point) | (tops >> kTop * point) % (1 << kTop) << 8)
+            << (8 + kTop) * point;
   return {{static_cast<uint32_t>(bits)}, static_cast<uint32_t>(bits >> 32)};
 }
 
@@ -348,7 +347,7 @@ Values weight_values(const graph::Packing& packing, const std::string& name, con
       {"format", format},
       {"quantized", has_integer_codes(*packing.format)},
       {"code_book", packing.format->quantized() && !has_integer_codes(*packing.format)},
-      {"half_biases", format == "q2_k" || format == "iq1_m"},
+      {"half_biases", format == "q2_k"},
       {"table_vectors", table_bytes / 16},
       {"table_entries", table_bytes / 4},
       {"block_units", planes.block_units},

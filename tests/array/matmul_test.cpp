@@ -174,6 +174,15 @@ TEST(Weights, TakeGivesRows) {
   expect_within(values, expected, std::vector(values.size(), 1e-7));
 }
 
+TEST(Weights, TakeGivesRowsToAProductOfTheSameFormat) {
+  Random random(7);
+  const Matrix table("nf4", 8, 128, random), matrix("nf4", 16, 128, random);
+  const Product expected = reference({&table.values[384], &table.values[512]}, matrix);
+  const Array x = take(table.upload(), Array(std::vector{3}));
+  for_variants(linear(x, matrix.upload()), 7,
+               [&](const auto& values) { expect_within(values, expected.values, expected.bounds); });
+}
+
 TEST(Weights, LargerThanABindingAreSplit) {
   if (gpu::capabilities().max_binding_bytes > int64_t{128} << 20) GTEST_SKIP() << "needs WEFT_DISABLE=limits";
   constexpr int64_t kRows = 8200;

@@ -56,6 +56,8 @@ void weft_gpu_release(WeftObject* object);
 
 /* Null, and no lasting error, when memory runs out. Upload buffers start mapped. */
 WeftObject* weft_gpu_buffer(const WeftGpu* gpu, uint64_t bytes, uint32_t kind);
+/* A range of a buffer, which can be bound, copied and written as if it were one. */
+WeftObject* weft_gpu_part(const WeftGpu* gpu, const WeftObject* buffer, uint64_t offset, uint64_t bytes);
 /* With `checked`, array accesses and loops are bounded. With `refusal`, which has WEFT_REFUSAL_BYTES, an invalid shader
    gives null and a message there, and no lasting error. */
 WeftObject* weft_gpu_pipeline(const WeftGpu* gpu, const char* name, const char* wgsl, const uint32_t* bindings,

@@ -103,7 +103,8 @@ pub extern "C" fn weft_gpu_open(index: usize, allowed: u32) -> Box<Gpu> {
             required_limits: limits(adapter, allowed),
             // SAFETY: only weft's own kernels use cooperative matrices.
             experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
-            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            // Small blocks leave little unused, and a larger buffer gets an allocation of its own size.
+            memory_hints: wgpu::MemoryHints::Manual { suballocated_device_memory_block_size: 4 << 20..8 << 20 },
             ..Default::default()
         };
         let (device, queue) = match vulkan::open_on_compute_queue(adapter, &descriptor)? {

@@ -57,7 +57,9 @@ pub extern "C" fn weft_gpu_copy(
     bytes: u64,
 ) {
     gpu.with(|_, _| {
-        encoder.get_mut::<CommandEncoder>().copy_buffer_to_buffer(from.get(), from_offset, to.get(), to_offset, bytes);
+        let (from, to) = (from.bytes().slice(from_offset..), to.bytes().slice(to_offset..));
+        let encoder = encoder.get_mut::<CommandEncoder>();
+        encoder.copy_buffer_to_buffer(from.buffer(), from.offset(), to.buffer(), to.offset(), bytes);
         Ok(())
     })
 }
@@ -95,7 +97,8 @@ pub extern "C" fn weft_gpu_wait(gpu: &Gpu, submission: &Object) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weft_gpu_write(gpu: &Gpu, buffer: &Object, offset: u64, data: *const u8, bytes: usize) {
     gpu.with(|_, queue| {
-        queue.write_buffer(buffer.get(), offset, unsafe { slice(data, bytes) });
+        let range = buffer.bytes().slice(offset..);
+        queue.write_buffer(range.buffer(), range.offset(), unsafe { slice(data, bytes) });
         Ok(())
     })
 }

@@ -29,7 +29,17 @@ impl Object {
     fn get_mut<T: Any>(&mut self) -> &mut T {
         self.0.downcast_mut().expect("wrong kind of GPU object")
     }
+
+    /// The bytes of a buffer, or of a part of one.
+    fn bytes(&self) -> wgpu::BufferSlice<'_> {
+        match self.0.downcast_ref() {
+            Some(Part(buffer, range)) => buffer.slice(range.clone()),
+            None => self.get::<wgpu::Buffer>().slice(..),
+        }
+    }
 }
+
+struct Part(wgpu::Buffer, std::ops::Range<u64>);
 
 #[derive(Clone, Default)]
 struct FirstError(Arc<OnceLock<CString>>);

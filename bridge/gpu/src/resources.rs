@@ -1,7 +1,7 @@
 //! Creates buffers, pipelines, bind groups and query sets.
 
 use crate::adapter::c_text;
-use crate::{Gpu, Object, slice};
+use crate::{Gpu, Object, Part, slice};
 use std::ffi::{CStr, c_char};
 use wgpu::{BufferBindingType, BufferUsages as Usage};
 
@@ -28,6 +28,11 @@ pub extern "C" fn weft_gpu_buffer(gpu: &Gpu, size: u64, kind: u32) -> Option<Box
         let buffer = device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation });
         Ok(Object::new(buffer).filter(|_| pollster::block_on(scope.pop()).is_none()))
     })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn weft_gpu_part(gpu: &Gpu, buffer: &Object, offset: u64, size: u64) -> Option<Box<Object>> {
+    gpu.with(|_, _| Ok(Object::new(Part(buffer.get::<wgpu::Buffer>().clone(), offset..offset + size))))
 }
 
 #[unsafe(no_mangle)]
@@ -99,7 +104,10 @@ pub unsafe extern "C" fn weft_gpu_bind_group(
     let buffers = unsafe { slice(buffers, count) };
     gpu.with(|device, _| {
         let layout = &pipeline.get::<wgpu::ComputePipeline>().get_bind_group_layout(0);
-        let resources = buffers.iter().map(|buffer| buffer.get::<wgpu::Buffer>().as_entire_binding());
+        let resources = buffers.iter().map(|buffer| buffer.bytes()).map(|bytes| {
+            let (buffer, offset, size) = (bytes.buffer(), bytes.offset(), wgpu::BufferSize::new(bytes.size()));
+            wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size })
+        });
         let entries: Vec<_> =
             (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
         Ok(Object::new(device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })))

@@ -21,6 +21,7 @@ struct Buffer {
   Object object;
   int64_t bytes = 0;
   int64_t counted_bytes = 0;  ///< Its share of the GPU's own memory.
+  BufferPtr whole;            ///< The buffer that it is a part of, if any.
   std::atomic<bool> bound = false;
   ~Buffer();
 };

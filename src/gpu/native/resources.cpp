@@ -40,6 +40,29 @@ BufferPtr allocate(int64_t bytes) {
   return create_buffer(bytes, WEFT_BUFFER_STORAGE);
 }
 
+std::vector<BufferPtr> allocate_together(std::span<const int64_t> sizes) {
+  constexpr int64_t kAlignment = 256;  // The most that a device may ask of a binding's offset.
+  const int64_t most = std::min(capabilities().max_binding_bytes, int64_t{1} << 30);
+  std::vector<BufferPtr> parts;
+  while (!sizes.empty()) {
+    size_t count = 1;
+    int64_t total = sizes[0];
+    for (; count < sizes.size() && round_up(total, kAlignment) + sizes[count] <= most; ++count)
+      total = round_up(total, kAlignment) + sizes[count];
+    const BufferPtr whole = allocate(total);
+    int64_t offset = 0;
+    for (const int64_t bytes : sizes.first(count)) {
+      const BufferPtr& part = parts.emplace_back(std::make_shared<Buffer>());
+      part->bytes = round_up(bytes, 16);
+      part->object = context().adopt(weft_gpu_part(context().gpu, whole->object.get(), offset, part->bytes));
+      part->whole = whole;
+      offset += round_up(bytes, kAlignment);
+    }
+    sizes = sizes.subspan(count);
+  }
+  return parts;
+}
+
 int64_t size_of(const Buffer& buffer) { return buffer.bytes; }
 
 PipelinePtr compile(Shader shader) {

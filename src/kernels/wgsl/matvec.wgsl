@@ -171,7 +171,7 @@ fn segment_$s(first_column: u32, first_row: u32) {
 
   #each weights
     #if staged_tables
-      #if table_vectors
+      #if stages_copy
   ${w}_stage_table();
       #end
     #end
