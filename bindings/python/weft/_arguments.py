@@ -2,12 +2,13 @@
 
 import operator
 from collections.abc import Iterable, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, TypeVar
 
 from . import _core
 from ._array import Array, handle
 
-type Ints = SupportsIndex | Sequence[SupportsIndex]
+Ints = SupportsIndex | Sequence[SupportsIndex]
+T = TypeVar("T")
 
 
 def ints(values: Any) -> list[int]:
@@ -41,7 +42,7 @@ def only_axis(x: Array, axis: int | None) -> int:
     return axis or 0
 
 
-def choice[T](name: str, given: str, choices: dict[str, T]) -> T:
+def choice(name: str, given: str, choices: dict[str, T]) -> T:
     if given not in choices:
         raise ValueError(f"{name} is {given!r}, and must be one of {list(choices)}")
     return choices[given]

@@ -20,10 +20,8 @@ _DLPACK_CPU = (1, 0)
 _NUMBER_TYPES = {float, int, bool, complex}
 _DEFAULT_TYPES = {"b": DType.bool, "i": DType.int32, "u": DType.int32, "f": DType.float32, "c": DType.complex64}
 
-type Scalar = bool | int | float | complex
-type Operand = Array | Scalar | NDArray[Any] | np.generic
-type Key = SupportsIndex | slice | EllipsisType | Array | NDArray[Any] | list[Any] | None
-type CoreBinary = Callable[[Handle | Scalar, Handle | Scalar], Handle]
+Scalar = bool | int | float | complex
+CoreBinary = Callable[[Handle | Scalar, Handle | Scalar], Handle]
 
 
 def check_device(device: str | None) -> None:
@@ -296,6 +294,10 @@ class Array:
     __le__ = _operator(_core.less_equal)
     __gt__ = _operator(_core.greater)
     __ge__ = _operator(_core.greater_equal)
+
+
+Operand = Array | Scalar | NDArray[Any] | np.generic
+Key = SupportsIndex | slice | EllipsisType | Array | NDArray[Any] | list[Any] | None
 
 
 class Broadcast(Array):

@@ -26,7 +26,7 @@ _KINDS = {
 _KINDS["integral"] = _KINDS["signed integer"] | _KINDS["unsigned integer"]
 _KINDS["numeric"] = set(DType) - {bool}
 
-type Kind = DType | str | tuple[DType | str, ...]
+Kind = DType | str | tuple[DType | str, ...]
 
 
 @dataclass(frozen=True)

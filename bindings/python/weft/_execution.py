@@ -2,13 +2,16 @@
 
 import functools
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from . import _core
 from ._arguments import Ints, handles, ints, wrap_all
 from ._array import Array, asarray, handle
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 _ARRAYS = (Array, np.ndarray)
 
@@ -52,7 +55,7 @@ def _with_arrays(tree: Any, replacements: Iterator[_core.Handle]) -> Any:
     return _replace_leaves(tree, lambda leaf: Array(next(replacements)) if isinstance(leaf, _ARRAYS) else leaf)
 
 
-def compile[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+def compile(function: Callable[P, R]) -> Callable[P, R]:
     """Traces the function once for each set of shapes, types and other arguments, and then replays its kernels.
 
     Arguments and results may be nested in tuples, lists and dicts. Only results leave the function: its assignments
