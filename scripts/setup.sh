@@ -16,7 +16,12 @@ export VK_ADD_DRIVER_FILES=${VK_ADD_DRIVER_FILES:+$VK_ADD_DRIVER_FILES:}$toolcha
 # locked COMMAND... runs a step that writes to the cache, one at a time. Stdin and stdout are left for weft.
 locked() {
   mkdir -p "$cache"
-  (flock 9 && cd "$root" && "$@") 9>"$cache/lock" </dev/null >&2
+  (
+    [[ ${WEFT_LOCKED:-} == "$cache" ]] || flock 9 # A build calls scripts/toolchain, which must not wait for it.
+    export WEFT_LOCKED=$cache
+    cd "$root"
+    "$@"
+  ) 9>"$cache/lock" </dev/null >&2
 }
 
 # install_environment NAME FILE makes $cache/NAME match a conda environment file.
@@ -25,7 +30,7 @@ install_environment() {
   cmp -s "$file" "$prefix/installed.yml" && return
   if ! PYTHONPATH=$installer python3 -c 'import rattler, yaml' 2>/dev/null; then
     echo "weft: installing into $installer: py-rattler, PyYAML"
-    PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --upgrade --target "$installer" \
+    PIP_ROOT_USER_ACTION=ignore python3 -E -m pip install --quiet --upgrade --target "$installer" \
       py-rattler==0.30.0 PyYAML==6.0.3
   fi
   PYTHONPATH=$installer python3 "$root/scripts/install_environment.py" "$file" "$prefix" "$cache/downloads"
@@ -50,6 +55,11 @@ install_rust() {
     install_environment rust scripts/environments/rust.yml
 }
 
+install_toolchain() {
+  install_environment env environment.yml
+  install_rust
+}
+
 # Checkouts share cargo's folder, so that the dependencies are built once. Cargo cannot tell one checkout's bridge from
 # another's, so the bridge's own crates are dropped whenever the folder changes hands.
 claim_cargo_target() {
@@ -66,28 +76,27 @@ claim_cargo_target() {
 }
 
 configure() {
-  install_rust
-  cmake --preset release --log-level=WARNING \
-    -DCMAKE_CXX_COMPILER="$toolchain/bin/clang++" \
-    -DCMAKE_CXX_COMPILER_LAUNCHER="$toolchain/bin/ccache" \
-    -DCMAKE_PREFIX_PATH="$toolchain" \
-    -DCMAKE_LINKER_TYPE=LLD \
+  cmake --fresh --preset release --toolchain "$root/cmake/toolchain.cmake" --log-level=WARNING \
     -DWEFT_CARGO_TARGET_DIR="$cargo_target" "$@"
 }
 
+# has_option NAME tells whether the build folder is configured, with this option on.
+has_option() { [[ -f build/build.ninja ]] && grep -q "^$1:BOOL=ON" build/CMakeCache.txt; }
+
 # build TARGET prints nothing when there is nothing to do.
 build() {
-  install_environment env environment.yml
-  [[ -f build/build.ninja ]] || configure -DWEFT_BUILD_PYTHON=OFF
+  install_toolchain
+  has_option WEFT_SELF_CONTAINED || configure
   claim_cargo_target
   cmake --build --preset release --target "$1" | sed -u '/Re-checking globbed directories/d; /no work to do/d'
 }
 
 # Builds everything, with the Python package in build/python.
 build_with_python() {
-  install_environment env environment.yml
+  install_toolchain
   install_python
-  grep -qs '^WEFT_BUILD_PYTHON:BOOL=ON' build/CMakeCache.txt ||
+  if ! has_option WEFT_SELF_CONTAINED || ! has_option WEFT_BUILD_PYTHON; then
     configure -DWEFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$cache/venv/bin/python"
+  fi
   build all
 }

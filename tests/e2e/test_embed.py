@@ -14,8 +14,7 @@ from support.command_line import EVERY_SWITCH
 from support.corpus import english_text
 from support.gguf_encoders import export_encoder
 from support.reference import check_embeddings
-from support.tiny_models import VOCABULARY, randomize
-from support.tiny_tokenizers import tiny_encoder_tokenizer
+from support.tiny_embedders import tiny_embedder
 from weft import load
 
 long = pytest.mark.long
@@ -29,20 +28,9 @@ def _embed(weft, model, texts):
     return np.array([json.loads(line) for line in result.stdout.splitlines()], np.float32), result.stderr
 
 
-def _tiny_model(folder, config_class, pooling, *later_modules):
-    sizes = {"hidden_size": 96, "intermediate_size": 160, "num_attention_heads": 3, "max_position_embeddings": 130}
-    config = config_class(vocab_size=VOCABULARY, num_hidden_layers=2, **sizes)
-    randomize(transformers.AutoModel.from_config(config)).save_pretrained(folder / "encoder")
-    tiny_encoder_tokenizer(config.model_type).save_pretrained(folder / "encoder")
-    encoder = modules.Transformer(str(folder / "encoder"), max_seq_length=100)
-    model = SentenceTransformer(modules=[encoder, modules.Pooling(96, pooling), *later_modules], device="cpu")
-    model.save(str(folder / "model"), create_model_card=False)
-    return model
-
-
 @pytest.mark.parametrize("disable", ["", pytest.param(EVERY_SWITCH, marks=long)])
 def test_bert_with_every_pooling(weft, tmp_path, disable):
-    model = _tiny_model(tmp_path, transformers.BertConfig, modules.Pooling.POOLING_MODES)
+    model = tiny_embedder(tmp_path, transformers.BertConfig, modules.Pooling.POOLING_MODES)
     weft.disable(disable)
     vectors, notes = _embed(weft, tmp_path / "model", TEXTS)
     check_embeddings(model, TEXTS, vectors)
@@ -52,7 +40,7 @@ def test_bert_with_every_pooling(weft, tmp_path, disable):
 
 @long
 def test_xlm_roberta_alone_and_in_a_batch(weft, tmp_path):
-    model = _tiny_model(tmp_path, transformers.XLMRobertaConfig, "cls", modules.Normalize())
+    model = tiny_embedder(tmp_path, transformers.XLMRobertaConfig, "cls", modules.Normalize())
     check_embeddings(model, TEXTS, _embed(weft, tmp_path / "model", TEXTS)[0])
     check_embeddings(model, TEXTS[5:6], _embed(weft, tmp_path / "model", TEXTS[5:6])[0])
 
@@ -69,7 +57,7 @@ def _as_gguf(model, pooling, folder):
     [(transformers.BertConfig, "cls"), pytest.param(transformers.XLMRobertaConfig, "mean", marks=long)],
 )
 def test_gguf_that_llama_cpp_reads_alike(weft, tmp_path, config_class, pooling):
-    model = _tiny_model(tmp_path, config_class, pooling, modules.Normalize())
+    model = tiny_embedder(tmp_path, config_class, pooling, modules.Normalize())
     file = _as_gguf(model, pooling, tmp_path)
     vectors, _ = _embed(weft, file, SHORT_TEXTS)
     check_embeddings(model, SHORT_TEXTS, vectors)
@@ -79,7 +67,7 @@ def test_gguf_that_llama_cpp_reads_alike(weft, tmp_path, config_class, pooling):
 
 
 def test_from_python(tmp_path):
-    expected = _tiny_model(tmp_path, transformers.BertConfig, "mean")
+    expected = tiny_embedder(tmp_path, transformers.BertConfig, "mean")
     model = load(tmp_path / "model")
     with pytest.warns(UserWarning, match=r"\[1\] were cut to 100"):
         check_embeddings(expected, [TEXTS[0], TEXTS[-1]], model.embed([TEXTS[0], TEXTS[-1]]))
@@ -100,7 +88,7 @@ def test_real_model_as_gguf(weft, tmp_path, name):
 
 
 def test_what_cannot_be_done_is_named(weft, llama, tmp_path):
-    _tiny_model(tmp_path, transformers.BertConfig, "mean", modules.Dense(96, 8))
+    tiny_embedder(tmp_path, transformers.BertConfig, "mean", modules.Dense(96, 8))
     assert "Dense" in weft.error("embed", tmp_path / "model", stdin="a")
     assert "embedding model" in weft.error("run", tmp_path / "encoder", "a")
     assert "language model" in weft.error("embed", llama.gguf, stdin="a")
