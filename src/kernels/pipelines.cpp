@@ -38,8 +38,9 @@ gpu::PipelinePtr pipeline(const std::string& name, const Variant& variant, const
 
   std::string wgsl = wgsl_of(variant, slots);
   if (const char* folder = std::getenv("WEFT_DUMP_WGSL")) {
-    std::ofstream(std::filesystem::path(folder) / (std::to_string(known.size()) + ".wgsl")) << "// " << name << '\n'
-                                                                                            << wgsl;
+    // Named by its text, so that processes can share the folder.
+    const std::string file = std::to_string(std::hash<std::string>{}(wgsl)) + ".wgsl";
+    std::ofstream(std::filesystem::path(folder) / file) << "// " << name << '\n' << wgsl;
   }
   found = gpu::compile({name, std::move(wgsl), slots.writable});
   return found;

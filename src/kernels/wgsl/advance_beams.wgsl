@@ -19,6 +19,7 @@ var<workgroup> marks: array<atomic<u32>, CHUNK>;
 #each reductions
   #include parts/team_reduce
 #end
+#include parts/agreed
 
 struct Candidate { score: f32, beam: u32, token: u32 }
 
@@ -81,7 +82,7 @@ fn next_candidate(last: Candidate) -> Candidate {
     own_bound = max(own_bound, bounds[$b]);
 #end
     let bound = team_max(own_bound);
-    if (bound < DEAD) { break; }
+    if (agreed(bound < DEAD)) { break; }
     let chosen = team_min(select(NONE, own_beam * THREADS + thread, own_bound == bound));
     let beam = min(chosen / THREADS, BEAMS - 1u);
     let first_token = chosen % THREADS * CHUNK;
@@ -110,7 +111,7 @@ fn next_candidate(last: Candidate) -> Candidate {
       own_best = max(own_best, score);
     }
     var rest = team_max(own_best);
-    let meets = rest >= bound;
+    let meets = agreed(rest >= bound);
     if (meets) {
       found = Candidate(rest, beam, team_min(select(NONE, own_token, own_best == rest)));
       if (BEAMS > 1u) { rest = team_max(select(own_best, own_second, own_token == found.token)); }
@@ -164,17 +165,18 @@ fn run(sentence: u32) {
   var new_best = -1;
   var count = 0u;
   var candidate = Candidate(-LOWEST, 0u, 0u);
-  for (var rank = 0u; finite && count < BEAMS && (rank == 0u || (BEAMS > 1u && !at_limit)); rank++) {
+  for (var rank = 0u; rank == 0u || BEAMS > 1u; rank++) {
+    if (agreed(!finite || count == BEAMS || (rank > 0u && (at_limit || candidate.score < DEAD)))) { break; }
     if (forced < 0) {
       candidate = next_candidate(candidate);
     } else {
       candidate = Candidate(select(LOWEST, scores[min(rank, BEAMS - 1u)], rank < BEAMS), rank, u32(forced));
     }
-    if (candidate.score < DEAD) { break; }
-    if (!at_limit && !is_stop(candidate.token)) {
+    let alive = candidate.score >= DEAD;
+    if (alive && !at_limit && !is_stop(candidate.token)) {
       running[count] = candidate;
       count++;
-    } else if (rank < BEAMS) {
+    } else if (alive && rank < BEAMS) {
       var score = candidate.score / divisor;
       if (score > finished[0]) { new_best = i32(candidate.token * BEAMS + candidate.beam); }
 #for b beams

@@ -12,6 +12,7 @@ var<workgroup> team_scratch: array<u32, THREADS>;
 #each reductions
   #include parts/team_reduce
 #end
+#include parts/agreed
 
 var<private> first_quad: u32;
 var<private> own_best: f32;
@@ -48,13 +49,13 @@ fn top_k_floor(k: f32) -> f32 {
   var high = best;
   var low = LOWEST;
   var reach = 1.0;
+  var count = 0.0;
   loop {
     let floor = select(0.5 * low + 0.5 * high, best - reach, low == LOWEST);
     reach *= 2.0;
-    if (floor <= low || reach > 1e30 || (floor >= high && low > LOWEST)) { break; }
-    let count = team_sum(above(floor).x);
+    if (agreed(count == k || floor <= low || reach > 1e30 || (floor >= high && low > LOWEST))) { break; }
+    count = team_sum(above(floor).x);
     if (count >= k) { low = floor; } else { high = floor; }
-    if (count == k) { break; }
     if (low > LOWEST) { reach = 1.0; }
   }
   return low;
@@ -121,11 +122,11 @@ fn choose(row: u32) -> u32 {
   }
   let broken = any(largest_bits >= vec4u(0xff000000u));
   best = team_max(select(own_best, -LOWEST, broken));
-  if (best == -LOWEST) { return NONE; }
   if (temperature <= 0.0) {
     let found = select(vec4u(3u), vec4u(0u, 1u, 2u, 3u), own_quad(best_quad) == vec4f(best));
-    return team_min(select(NONE, best_quad * 4u + min(min(found.x, found.y), found.z), own_best == best));
+    return team_min(select(NONE, best_quad * 4u + min(min(found.x, found.y), found.z), own_best == best && best < -LOWEST));
   }
+  if (agreed(best == -LOWEST)) { return NONE; }
 
   let top_k = setting_at(row * 4u + 1u);
   let top_p = setting_at(row * 4u + 2u);
@@ -142,14 +143,13 @@ fn choose(row: u32) -> u32 {
   loop {
     seed = mix_bits(seed + 0x9e3779b9u);
     token = draw(own_weight, floor, seed);
-    if (token == NONE) { break; }
-    floor = $logits[first_quad + token / 4u][token % 4u];
+    floor = $logits[first_quad + min(token / 4u, QUADS - 1u)][token % 4u];
     let likely_enough = weights_of(vec4f(floor), best).x >= min_p;
-    if (floor == best || (likely_enough && top_p >= 1.0)) { break; }
+    if (agreed(token == NONE || floor == best || (likely_enough && top_p >= 1.0))) { break; }
     // The whole weight of each thread that has a logit above the floor is a bound, which mostly saves a pass.
-    if (team_sum(select(0.0, own_weight, own_best > floor)) < budget && likely_enough) { break; }
+    if (agreed(team_sum(select(0.0, own_weight, own_best > floor)) < budget && likely_enough)) { break; }
     own_weight = above(floor).y;
-    if (team_sum(own_weight) < budget && likely_enough) { break; }
+    if (agreed(team_sum(own_weight) < budget && likely_enough)) { break; }
   }
   return token;
 }

@@ -8,6 +8,10 @@ enable wgpu_cooperative_matrix;
 // A matrix belongs to a subgroup, so branches that differ between subgroups are sound.
 diagnostic(off, derivative_uniformity);
 #end
+#if subgroup_min
+// Tint cannot tell that a branch on `thread` keeps a subgroup together.
+diagnostic(off, subgroup_uniformity);
+#end
 
 // `size` is the kernel's count of rows, so that one pipeline serves many. The constants are the graph's.
 struct Parameters { size: u32, workgroups: u32, zero: u32, unused: u32, a: vec4u, b: vec4u, c: vec4u }
