@@ -4,7 +4,7 @@ import globals from "globals";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist", "native", "test-results"] },
+  { ignores: ["dist", "native", "test-results", "wasm"] },
   js.configs.recommended,
   { languageOptions: { globals: { ...globals.browser, ...globals.node } } },
   {

@@ -1,8 +1,8 @@
 // Where a model's bytes come from.
 
 /**
- * A URL, a hub name (`owner/repo`, `owner/repo:Q4_K_M`), a file that the user picked, or in Node a path. A model of
- * several files is a list of them.
+ * A hub name (`owner/repo`, `owner/repo:Q4_K_M`), the URL of a file or of a folder (ending in `/`), a file that the
+ * user picked, or in Node a path. A model of several files may also be a list of them.
  */
 export type Source = string | URL | Blob | Iterable<string | URL | Blob>;
 
@@ -11,7 +11,7 @@ export interface ModelFile {
   /** The path within the model's folder, such as `config.json` or `1_Pooling/config.json`. */
   readonly name: string;
   readonly size: number;
-  /** Gives exactly `length` bytes, which the caller must not change. Reads may overlap, and are fastest in order. */
+  /** Gives exactly `length` bytes. Several reads may be under way at once. */
   read(offset: number, length: number, signal?: AbortSignal): Promise<Uint8Array<ArrayBuffer>>;
   /** Lets go of the file's connection or handle. */
   close(): Promise<void>;
@@ -47,3 +47,10 @@ export type SelectFiles = (
   tag: string,
   readText: (name: string) => Promise<string>,
 ) => Promise<string[]>;
+
+/** What the engine knows of models' files. */
+export interface FileRules {
+  selectFiles: SelectFiles;
+  /** Every fixed name that a model's folder may hold, for a folder that has no listing. */
+  folderFileNames: () => string[];
+}
