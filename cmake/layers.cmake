@@ -3,6 +3,7 @@
 function(weft_layer name)
   cmake_parse_arguments(arg "" "" "DEPENDS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/gpu/web/")
   add_library(weft_${name} STATIC ${sources})
 
   set(view ${PROJECT_BINARY_DIR}/layers/${name})

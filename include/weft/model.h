@@ -40,15 +40,16 @@ struct Message {
 };
 
 struct GenerateOptions {
-  bool raw = false;                     ///< Continue the prompt as it is, with no chat template. Not for chat().
-  std::string system;                   ///< A system message to put first. Empty leaves it to the template.
-  int64_t max_tokens = 0;               ///< 0 means until a stop or a full context.
-  std::optional<Sampling> sampling;     ///< Unset means Model::default_sampling().
-  std::vector<std::string> stop;        ///< The reply ends just before the first of these.
-  std::function<bool()> cancelled;      ///< Polled between steps. Returning true ends the reply.
-  int beam = 0;                         ///< Only for a model that translates. 0 is its own setting.
-  std::optional<RecurrentState> state;  ///< What the prompt continues from.
-  std::optional<Grammar> grammar;       ///< The form that the reply must take.
+  bool raw = false;                       ///< Continue the prompt as it is, with no chat template. Not for chat().
+  std::string system;                     ///< A system message to put first. Empty leaves it to the template.
+  int64_t max_tokens = 0;                 ///< 0 means until a stop or a full context.
+  std::optional<Sampling> sampling;       ///< Unset means Model::default_sampling().
+  std::vector<std::string> stop;          ///< The reply ends just before the first of these.
+  std::function<bool()> cancelled;        ///< Polled between steps. Returning true ends the reply.
+  int beam = 0;                           ///< Only for a model that translates. 0 is its own setting.
+  std::optional<RecurrentState> state;    ///< What the prompt continues from.
+  std::optional<Grammar> grammar;         ///< The form that the reply must take.
+  std::function<void(int32_t)> on_token;  ///< Given each of Reply::token_ids, before its text.
 };
 
 struct Reply {

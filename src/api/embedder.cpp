@@ -10,6 +10,7 @@
 #include "base/fail.h"
 #include "base/numbers.h"
 #include "base/parallel.h"
+#include "gpu/reads.h"
 
 namespace weft::api {
 namespace {
@@ -50,8 +51,8 @@ Embedder::Embedder(std::shared_ptr<models::Encoder> encoder, formats::SentenceSe
     fail("do_lower_case is supported only where the tokenizer itself ignores case");
 }
 
-std::vector<std::vector<float>> Embedder::embed(std::span<const std::string> texts,
-                                                const std::function<void(size_t)>& on_cut) {
+Steps<std::vector<std::vector<float>>> Embedder::embedding(std::span<const std::string> texts,
+                                                           std::function<void(size_t)> on_cut) {
   std::vector<Ids> ids(texts.size());
   parallel_for(std::ssize(texts), [&](int64_t i) { ids[i] = tokenizer_.encode(texts[i], {.post_process = true}); });
   for (size_t i = 0; i < ids.size(); ++i) {
@@ -69,10 +70,12 @@ std::vector<std::vector<float>> Embedder::embed(std::span<const std::string> tex
     int64_t rows = std::ssize(ids[end++]);
     while (end < ids.size() && rows + std::ssize(ids[end]) <= room) rows += std::ssize(ids[end++]);
     pending.push_back(start(std::span(ids).subspan(first, end - first)));
-    for (; pending.size() > (end < ids.size() ? kStepsInFlight : 0); pending.pop_front())
+    for (; pending.size() > (end < ids.size() ? kStepsInFlight : 0); pending.pop_front()) {
+      while (!gpu::can_finish(pending.front().readback)) co_await kPause;
       finish(pending.front(), vectors);
+    }
   }
-  return vectors;
+  co_return vectors;
 }
 
 Embedder::Pending Embedder::start(std::span<const Ids> texts) {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "array/program.h"
+#include "base/steps.h"
 #include "formats/sentence_settings.h"
 #include "models/encoder.h"
 #include "text/tokenizer.h"
@@ -17,8 +18,8 @@ class Embedder {
   Embedder(std::shared_ptr<models::Encoder> encoder, formats::SentenceSettings settings, text::Tokenizer tokenizer,
            int64_t context);
 
-  [[nodiscard]] std::vector<std::vector<float>> embed(std::span<const std::string> texts,
-                                                      const std::function<void(size_t)>& on_cut);
+  Steps<std::vector<std::vector<float>>> embedding(std::span<const std::string> texts,
+                                                   std::function<void(size_t)> on_cut);
 
   [[nodiscard]] int64_t vocabulary() const { return encoder_->vocabulary(); }
   [[nodiscard]] int64_t max_tokens() const { return max_tokens_; }

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/background.h"
 #include "base/encoding.h"
 #include "base/fail.h"
 #include "formats/adapter.h"
@@ -59,7 +60,7 @@ PendingCheckpoint fetch_checkpoint(std::string_view name, const LoadOptions& opt
     std::ignore = quantize_choices(options.quantize);
     open_device(options);
   };
-  return std::async(std::launch::async, formats::open_checkpoint,
+  return std::async(in_background(), formats::open_checkpoint,
                     formats::resolve_model(name, options.on_download, check_before_download));
 }
 

@@ -12,6 +12,7 @@
 #include "api/state_keeper.h"
 #include "api/translator.h"
 #include "api/tuning.h"
+#include "base/background.h"
 #include "base/fail.h"
 #include "formats/json_text.h"
 #include "formats/state_file.h"
@@ -123,7 +124,7 @@ struct Model::State {
     if (plain_turn) stops.push_back(text.turn_end);
     // A grammar counts a leading space.
     const text::StreamDecoder decoder(text.tokenizer, /*continues_text=*/!prompt.text.empty() || options.grammar);
-    writers.emplace_back(decoder, stops, plain_turn, on_text).attach(request);
+    writers.emplace_back(decoder, stops, plain_turn, on_text).attach(request, options.on_token);
     if (options.grammar) constrain(request, *options.grammar);
     to.submit(std::move(request));
   }
@@ -151,24 +152,24 @@ struct Model::State {
     }
   }
 
-  Reply reply_to(const Prompt& prompt, const GenerateOptions& options, const TextCallback& on_text) {
-    if (encoder_decoder) {
-      check(options);
-      return encoder_decoder->reply_to(prompt.text, options, options.sampling.value_or(default_sampling()), on_text);
-    }
-    return running([&](generate::Scheduler& scheduler) {
-      std::deque<api::ReplyWriter> writers;
-      submit(scheduler, prompt, options, on_text, writers);
-      scheduler.run();
-      return writers.front().finish();
-    });
+  Steps<Reply> scheduled(Prompt prompt, GenerateOptions options, TextCallback on_text) {
+    std::deque<api::ReplyWriter> writers;
+    running([&](generate::Scheduler& scheduler) { submit(scheduler, prompt, options, on_text, writers); });
+    while (running([](generate::Scheduler& scheduler) { return scheduler.step(); })) co_await kPause;
+    co_return writers.front().finish();
+  }
+
+  Steps<Reply> replying(Prompt prompt, const GenerateOptions& options, const TextCallback& on_text) {
+    if (!encoder_decoder) return scheduled(std::move(prompt), options, on_text);
+    check(options);
+    return encoder_decoder->replying(prompt.text, options, options.sampling.value_or(default_sampling()), on_text);
   }
 };
 
 Model load(std::string_view name, const LoadOptions& options) {
   auto state = std::make_unique<Model::State>();
   state->checkpoint = api::fetch_checkpoint(name, options);
-  state->codec = std::async(std::launch::async, [checkpoint = state->checkpoint] {
+  state->codec = std::async(in_background(), [checkpoint = state->checkpoint] {
     if (formats::is_encoder_decoder(checkpoint.get().config.value("model_type", "")))
       fail("this model has an encoder and a decoder, so it can neither chat nor score text");
     return text::load_codec(checkpoint.get());
@@ -198,6 +199,28 @@ api::ModelParts::ModelParts(Model& model)
       translator(model.is_encoder_decoder() ? &model.state_->translator() : nullptr),
       speculates(model.state_->scheduler_options.speculate) {}
 
+Steps<Reply> api::ModelParts::replying(Model& model, std::string_view prompt, const GenerateOptions& options,
+                                       const TextCallback& on_text) {
+  return model.state_->replying(model.state_->prompt_for(prompt, options), options, on_text);
+}
+
+Steps<Reply> api::ModelParts::chatting(Model& model, std::span<const Message> messages, const GenerateOptions& options,
+                                       const TextCallback& on_text) {
+  return model.state_->replying(model.state_->chat_prompt(messages, options), options, on_text);
+}
+
+Steps<uint64_t> api::ModelParts::translating(Model& model, std::span<const std::string> documents,
+                                             std::function<void(size_t, std::string_view)> write,
+                                             const TranslateOptions& options) {
+  return model.state_->translator().translating(documents, std::move(write), options);
+}
+
+Steps<std::vector<std::vector<float>>> api::ModelParts::embedding(Model& model, std::span<const std::string> texts,
+                                                                  const std::function<void(size_t)>& on_cut) {
+  if (!model.state_->embedder) fail("this is a language model, not an embedding model");
+  return model.state_->embedder->embedding(texts, on_cut);
+}
+
 Model::Model(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;
@@ -206,11 +229,11 @@ Model::~Model() = default;
 Reply Model::generate(std::string_view prompt, const GenerateOptions& options) { return stream(prompt, {}, options); }
 
 Reply Model::stream(std::string_view prompt, const TextCallback& on_text, const GenerateOptions& options) {
-  return state_->reply_to(state_->prompt_for(prompt, options), options, on_text);
+  return api::ModelParts::replying(*this, prompt, options, on_text).finish();
 }
 
 Reply Model::chat(std::span<const Message> messages, const GenerateOptions& options, const TextCallback& on_text) {
-  return state_->reply_to(state_->chat_prompt(messages, options), options, on_text);
+  return api::ModelParts::chatting(*this, messages, options, on_text).finish();
 }
 
 std::vector<Reply> Model::generate_batch(std::span<const std::string> prompts,
@@ -266,8 +289,7 @@ Perplexity Model::perplexity(std::string_view text, const PerplexityOptions& opt
 
 std::vector<std::vector<float>> Model::embed(std::span<const std::string> texts,
                                              const std::function<void(size_t)>& on_cut) {
-  if (!state_->embedder) fail("this is a language model, not an embedding model");
-  return state_->embedder->embed(texts, on_cut);
+  return api::ModelParts::embedding(*this, texts, on_cut).finish();
 }
 
 std::vector<std::string> Model::translate(std::span<const std::string> documents, const TranslateOptions& options) {
@@ -275,8 +297,11 @@ std::vector<std::string> Model::translate(std::span<const std::string> documents
 }
 
 void Model::translate(const ByteSource& read, const TextCallback& on_text, const TranslateOptions& options) {
-  state_->translator().translate(
-      1, [&](size_t, bool wait) { return read(wait); }, [&](size_t, std::string_view text) { on_text(text); }, options);
+  state_->translator()
+      .translating(
+          1, [&](size_t, bool wait) { return read(wait); }, [&](size_t, std::string_view text) { on_text(text); },
+          options)
+      .finish();
 }
 
 std::vector<int32_t> Model::tokenize(std::string_view text) const {

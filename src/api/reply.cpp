@@ -14,13 +14,14 @@ void ReplyWriter::emit(std::string piece) {
   if (on_text_ && !piece.empty()) on_text_(piece);
 }
 
-void ReplyWriter::attach(generate::Request& request) {
+void ReplyWriter::attach(generate::Request& request, std::function<void(int32_t)> on_token) {
   reply_.prompt_ids = request.prompt;
-  request.on_token = [this](int32_t id) {
+  request.on_token = [this, on_token = std::move(on_token)](int32_t id) {
     const double now = stopwatch_.milliseconds();
     if (reply_.token_ids.empty()) reply_.prefill_ms = now;
     reply_.decode_ms = now - reply_.prefill_ms;
     reply_.token_ids.push_back(id);
+    if (on_token) on_token(id);
     emit(filter_.push(decoder_.push(id)));
     return !filter_.stopped();
   };

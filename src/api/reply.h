@@ -19,7 +19,7 @@ class ReplyWriter {
   ReplyWriter& operator=(const ReplyWriter&) = delete;
 
   /// Sets the request's on_token and on_finish, which refer to this writer.
-  void attach(generate::Request& request);
+  void attach(generate::Request& request, std::function<void(int32_t)> on_token = {});
 
   /// Once the request has finished.
   [[nodiscard]] Reply finish();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/background.h"
 #include "base/fail.h"
 #include "base/numbers.h"
 #include "base/parallel.h"
@@ -76,9 +77,9 @@ void Translation::add(std::string_view bytes, bool ends_document) {
 }
 
 void Translation::seal(Window& window) {
-  const int64_t shares =
-      std::min(ceil_div(static_cast<int64_t>(window.bytes) + 1, kBytesForEachThread), std::ssize(window.items));
-  window.prepared = std::async(shares > 1 ? std::launch::async : std::launch::deferred, [this, &window, shares] {
+  const int64_t shares = std::min<int64_t>(ceil_div(static_cast<int64_t>(window.bytes) + 1, kBytesForEachThread),
+                                           std::ssize(window.items));
+  window.prepared = std::async(shares > 1 ? in_background() : std::launch::deferred, [this, &window, shares] {
     parallel_for(shares, [&](int64_t share) {
       for (int64_t i = share; i < std::ssize(window.items); i += shares) prepare(window.items[i]);
     });

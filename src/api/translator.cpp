@@ -4,6 +4,7 @@
 
 #include "api/stopwatch.h"
 #include "api/translation.h"
+#include "base/background.h"
 #include "base/fail.h"
 #include "models/encoder_decoder.h"
 #include "text/stop_filter.h"
@@ -13,7 +14,7 @@ namespace weft::api {
 
 Translator::Translator(PendingCheckpoint checkpoint, const LoadOptions& options)
     : checkpoint_(std::move(checkpoint)),
-      vocabulary_(std::async(std::launch::async, [files = checkpoint_] { return text::Vocabulary(files.get()); })),
+      vocabulary_(std::async(in_background(), [files = checkpoint_] { return text::Vocabulary(files.get()); })),
       model_(upload_encoder_decoder(checkpoint_, options)),
       settings_(generate::read_search_settings(checkpoint_.get(), model_->decoder.vocabulary)),
       max_source_(options.context != 0 ? options.context : model_->max_source) {
@@ -48,10 +49,8 @@ generate::BeamRequest Translator::request_for(std::vector<int32_t> source, int64
           .first_token = settings_.first_token};
 }
 
-void Translator::translate(size_t documents, const std::function<std::optional<std::string>(size_t, bool)>& read,
-                           const std::function<void(size_t, std::string_view)>& write,
-                           const TranslateOptions& options) {
-  Translation translation(*this, options, write);
+Steps<uint64_t> Translator::translating(size_t documents, Reader read, Writer write, TranslateOptions options) {
+  Translation translation(*this, options, std::move(write));
   try {
     for (size_t index = 0; index < documents || !translation.idle();) {
       while (index < documents && translation.wants_input()) {
@@ -62,24 +61,30 @@ void Translator::translate(size_t documents, const std::function<std::optional<s
       }
       translation.step();
       if (options.on_progress) options.on_progress(translation.bytes_done());
+      co_await kPause;
     }
   } catch (...) {
     if (!translation.idle()) scheduler_.reset();
     throw;
   }
+  co_return translation.bytes_done();
 }
 
-std::vector<std::string> Translator::translate(std::span<const std::string> documents,
-                                               const TranslateOptions& options) {
+Steps<uint64_t> Translator::translating(std::span<const std::string> documents, Writer write,
+                                        TranslateOptions options) {
   constexpr size_t kPieceBytes = size_t{1} << 15;
-  std::vector<std::string> results(documents.size());
-  size_t done = 0;
-  const auto read = [&](size_t index, bool) -> std::optional<std::string> {
+  const auto read = [documents, done = size_t{0}](size_t index, bool) mutable -> std::optional<std::string> {
     std::string piece = documents[index].substr(done, kPieceBytes);
     done = piece.empty() ? 0 : done + piece.size();
     return piece.empty() ? std::nullopt : std::optional(std::move(piece));
   };
-  translate(documents.size(), read, [&](size_t index, std::string_view text) { results[index] += text; }, options);
+  return translating(documents.size(), read, std::move(write), std::move(options));
+}
+
+std::vector<std::string> Translator::translate(std::span<const std::string> documents,
+                                               const TranslateOptions& options) {
+  std::vector<std::string> results(documents.size());
+  translating(documents, [&](size_t index, std::string_view text) { results[index] += text; }, options).finish();
   return results;
 }
 
@@ -88,8 +93,8 @@ std::vector<int32_t> Translator::tokenize(std::string_view prompt) const {
       .around(vocabulary().encode_with_specials(text::repair_utf8(prompt)));
 }
 
-Reply Translator::reply_to(std::string_view prompt, const GenerateOptions& options, const Sampling& sampling,
-                           const TextCallback& on_text) try {
+Steps<Reply> Translator::replying(std::string prompt, GenerateOptions options, Sampling sampling,
+                                  TextCallback on_text) try {
   if (!options.system.empty()) fail("the model has no chat template, so it takes no system message");
   Reply reply{.prompt_ids = tokenize(prompt)};
   if (std::ssize(reply.prompt_ids) > max_source_)
@@ -111,6 +116,7 @@ Reply Translator::reply_to(std::string_view prompt, const GenerateOptions& optio
   const auto on_token = [&](int32_t id) {
     if (reply.token_ids.empty()) reply.prefill_ms = stopwatch.milliseconds();
     reply.token_ids.push_back(id);
+    if (options.on_token) options.on_token(id);
     unfinished += vocabulary().bytes(id);
     if (!started) unfinished.erase(0, unfinished.find_first_not_of(' '));
     started |= !unfinished.empty();
@@ -129,6 +135,7 @@ Reply Translator::reply_to(std::string_view prompt, const GenerateOptions& optio
   };
   scheduler().submit(std::move(request));
   while (scheduler().step()) {
+    co_await kPause;
     if (!options.cancelled || !options.cancelled()) continue;
     reply.finish_reason = FinishReason::kCancelled;
     scheduler_.reset();
@@ -137,7 +144,7 @@ Reply Translator::reply_to(std::string_view prompt, const GenerateOptions& optio
   emit(filter.push(text::repair_utf8(unfinished)));
   emit(filter.finish());
   if (filter.stopped()) reply.finish_reason = FinishReason::kStop;
-  return reply;
+  co_return reply;
 } catch (...) {
   scheduler_.reset();
   throw;

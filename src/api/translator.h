@@ -6,6 +6,7 @@
 #include <map>
 
 #include "api/loading.h"
+#include "base/steps.h"
 #include "generate/beam_scheduler.h"
 #include "generate/search_settings.h"
 #include "text/translation/framing.h"
@@ -17,16 +18,19 @@ class Translator {
   /// Reads the tokenizer while the weights upload.
   Translator(PendingCheckpoint checkpoint, const LoadOptions& options);
 
-  /// Translates one document after another. `read(index, wait)` is the ByteSource of each, and `write` gets its text.
-  void translate(size_t documents, const std::function<std::optional<std::string>(size_t, bool)>& read,
-                 const std::function<void(size_t, std::string_view)>& write, const TranslateOptions& options);
+  /// The ByteSource of the document with this index, and where its translation goes.
+  using Reader = std::function<std::optional<std::string>(size_t index, bool wait)>;
+  using Writer = std::function<void(size_t index, std::string_view text)>;
+
+  /// Translates one document after another, and tells how many bytes that was.
+  Steps<uint64_t> translating(size_t documents, Reader read, Writer write, TranslateOptions options);
+  Steps<uint64_t> translating(std::span<const std::string> documents, Writer write, TranslateOptions options);
 
   [[nodiscard]] std::vector<std::string> translate(std::span<const std::string> documents,
                                                    const TranslateOptions& options);
 
   /// Answers a prompt, with no splitting and no language tags but those that it spells.
-  Reply reply_to(std::string_view prompt, const GenerateOptions& options, const Sampling& sampling,
-                 const TextCallback& on_text);
+  Steps<Reply> replying(std::string prompt, GenerateOptions options, Sampling sampling, TextCallback on_text);
 
   [[nodiscard]] std::vector<int32_t> tokenize(std::string_view prompt) const;
 

@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "array/program.h"
+#include "base/background.h"
 #include "base/fail.h"
 #include "base/numbers.h"
-#include "base/parallel.h"
 #include "gpu/upload_pieces.h"
 #include "kernels/code_tables.h"
 #include "kernels/packing.h"
@@ -129,15 +129,19 @@ void WeightUpload::allocate() {
   unallocated_.clear();
 }
 
-void WeightUpload::finish() {
-  allocate();
-  parallel_for(std::ssize(pieces_), [&](int64_t i) { send(pieces_[i]); });
+void WeightUpload::note_ranges(std::span<const Piece> pieces) {
   std::map<PackedMatrix*, float> largest;
-  for (const Piece& piece : pieces_) largest[piece.matrix.get()] = std::max(largest[piece.matrix.get()], piece.largest);
+  for (const Piece& piece : pieces) largest[piece.matrix.get()] = std::max(largest[piece.matrix.get()], piece.largest);
   for (const auto& [matrix, magnitude] : largest) {
     for (PackedMatrix::Part& part : matrix->parts) part.packing.fits_f16 = fits_f16(magnitude);
   }
-  pieces_.clear();
+}
+
+void WeightUpload::finish() {
+  allocate();
+  const auto pieces = std::make_shared<std::vector<Piece>>(std::exchange(pieces_, {}));
+  parallel_for_then(
+      std::ssize(*pieces), [pieces](int64_t i) { send((*pieces)[i]); }, [pieces] { note_ranges(*pieces); });
 }
 
 }  // namespace weft::array

@@ -49,6 +49,7 @@ class WeightUpload {
 
   void allocate();
   static void send(Piece& piece);
+  static void note_ranges(std::span<const Piece> pieces);
 
   std::vector<Array> unallocated_;
   std::vector<Piece> pieces_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "base/code_books.h"
 #include "base/numbers.h"
@@ -17,7 +18,6 @@ namespace {
 
 using nlohmann::json;
 using Tensors = std::map<std::string, StoredTensor>;
-using Bytes = std::span<const std::byte>;
 
 constexpr std::string_view kStateMark = ".quant_state.bitsandbytes__";
 
@@ -32,15 +32,15 @@ StoredTensor take_out(Tensors& tensors, const std::string& name) {
   return std::move(node.mapped());
 }
 
-Bytes take_bytes(Tensors& tensors, const std::string& name, int64_t size) {
-  const Bytes bytes = take_out(tensors, name).bytes;
-  if (std::ssize(bytes) != size) fail("the tensor {:?} has {} bytes, not {}", name, bytes.size(), size);
+FileBytes take_bytes(Tensors& tensors, const std::string& name, int64_t size) {
+  const FileBytes bytes = take_out(tensors, name).bytes;
+  if (std::cmp_not_equal(bytes.size(), size)) fail("the tensor {:?} has {} bytes, not {}", name, bytes.size(), size);
   return bytes;
 }
 
-float float_at(Bytes floats, int64_t index) {
+float float_at(FileBytes floats, int64_t index) {
   float value = 0;
-  std::memcpy(&value, &floats[index * sizeof value], sizeof value);
+  std::memcpy(&value, floats.view(index * sizeof value, sizeof value).data(), sizeof value);
   return value;
 }
 
@@ -89,7 +89,8 @@ class PackedWeight {
   float scale_of(int64_t weight) const {
     const int64_t block = weight / block_size_;
     if (group_size_ == 0) return float_at(scales_, block);
-    return float_at(scale_book_, std::to_integer<int>(scales_[block])) * float_at(group_scales_, block / group_size_) +
+    return float_at(scale_book_, std::to_integer<int>(scales_.view(block, 1)[0])) *
+               float_at(group_scales_, block / group_size_) +
            offset_;
   }
 
@@ -100,7 +101,7 @@ class PackedWeight {
       const int64_t first = row * columns_ + block * kBlock;
       const float scale = scale_of(first);
       std::memcpy(&out[block * kBlockBytes], &scale, sizeof scale);
-      std::memcpy(&out[block * kBlockBytes + sizeof scale], &nibbles_[first / 2], kBlock / 2);
+      std::memcpy(&out[block * kBlockBytes + sizeof scale], nibbles_.view(first / 2, kBlock / 2).data(), kBlock / 2);
     }
   }
 
@@ -108,14 +109,15 @@ class PackedWeight {
     out.resize(columns_ * sizeof(float));
     for (int64_t column = 0; column < columns_; ++column) {
       const int64_t i = row * columns_ + column;
-      const float value = float_at(book_, std::to_integer<int>(nibbles_[i / 2]) >> (i % 2 ? 0 : 4) & 15) * scale_of(i);
+      const float value =
+          float_at(book_, std::to_integer<int>(nibbles_.view(i / 2, 1)[0]) >> (i % 2 ? 0 : 4) & 15) * scale_of(i);
       std::memcpy(&out[column * sizeof value], &value, sizeof value);
     }
   }
 
   int64_t rows_, columns_, block_size_, group_size_ = 0;
   float offset_ = 0;
-  Bytes nibbles_, book_, scales_, scale_book_, group_scales_;
+  FileBytes nibbles_, book_, scales_, scale_book_, group_scales_;
 };
 
 }  // namespace
@@ -128,8 +130,7 @@ void unpack_bitsandbytes(Tensors& tensors) {
   for (const std::string& state : states) {
     const std::string name = state.substr(0, state.find(kStateMark));
     blaming(name, [&] {
-      const Bytes text = take_out(tensors, state).bytes;
-      const PackedWeight weight(tensors, name, parse_json({reinterpret_cast<const char*>(text.data()), text.size()}));
+      const PackedWeight weight(tensors, name, parse_json(take_out(tensors, state).bytes.text()));
       tensors[name] = weight.as_tensor();
     });
   }

@@ -37,10 +37,11 @@ std::span<const std::byte> StoredTensor::row(int64_t index, std::vector<std::byt
     read_row(index, scratch);
   } else if (transposed) {
     scratch.resize(shape[0] * size);
-    for (int64_t i = 0; i < shape[0]; ++i) std::memcpy(&scratch[i * size], &bytes[(i * shape[1] + index) * size], size);
+    const std::span<const std::byte> all = bytes.view();
+    for (int64_t i = 0; i < shape[0]; ++i) std::memcpy(&scratch[i * size], &all[(i * shape[1] + index) * size], size);
   } else {
     const int64_t row_bytes = shape.back() / format->block_weights * size;
-    return bytes.subspan(index * row_bytes, row_bytes);
+    return bytes.view(index * row_bytes, row_bytes);
   }
   return scratch;
 }
@@ -48,7 +49,7 @@ std::span<const std::byte> StoredTensor::row(int64_t index, std::vector<std::byt
 bool has_own_head(const Checkpoint& checkpoint) {
   const auto head = checkpoint.tensors.find("lm_head.weight");
   return head != checkpoint.tensors.end() && std::ranges::none_of(checkpoint.tensors, [&](const auto& other) {
-           return other.first != head->first && other.second.bytes.data() == head->second.bytes.data() &&
+           return other.first != head->first && other.second.bytes.address() == head->second.bytes.address() &&
                   other.second.shape == head->second.shape;
          });
 }

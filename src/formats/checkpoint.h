@@ -13,13 +13,15 @@
 #include <string>
 #include <vector>
 
+#include "formats/file_bytes.h"
+
 namespace weft::formats {
 
 struct StoredTensor {
   std::vector<int64_t> shape;  ///< As stored, outermost dimension first.
   const WeightFormat* format = nullptr;
-  std::span<const std::byte> bytes;  ///< In the mapped file, so perhaps unaligned.
-  bool transposed = false;           ///< A linear layer's matrix stored as [in, out], as GPT-2's are in safetensors.
+  FileBytes bytes;          ///< In the mapped file, so perhaps unaligned.
+  bool transposed = false;  ///< A linear layer's matrix stored as [in, out], as GPT-2's are in safetensors.
   /// Set where `bytes` are not in the format's layout. Writes a row that is, and may be called from several threads.
   std::function<void(int64_t row, std::vector<std::byte>& out)> read_row;
 

@@ -60,8 +60,7 @@ uint64_t stored_size(std::string_view tensor, std::span<const int64_t> shape, co
   return std::ranges::count(shape, 0) > 0 ? 0 : weights / format.block_weights * format.block_bytes;
 }
 
-std::span<const std::byte> tensor_bytes(std::string_view tensor, std::span<const std::byte> data, uint64_t offset,
-                                        uint64_t size) {
+FileBytes tensor_bytes(std::string_view tensor, FileBytes data, uint64_t offset, uint64_t size) {
   if (offset > data.size() || size > data.size() - offset) {
     fail("the file is truncated: tensor {:?} needs {} bytes at offset {}, but the data ends at {}", tensor, size,
          offset, data.size());

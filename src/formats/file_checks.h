@@ -27,8 +27,7 @@ void refuse_placeholder(std::string_view content);
 [[nodiscard]] uint64_t stored_size(std::string_view tensor, std::span<const int64_t> shape, const WeightFormat& format);
 
 /// A tensor's `size` bytes at `offset` in `data`. Throws Error if the file ends before they do.
-[[nodiscard]] std::span<const std::byte> tensor_bytes(std::string_view tensor, std::span<const std::byte> data,
-                                                      uint64_t offset, uint64_t size);
+[[nodiscard]] FileBytes tensor_bytes(std::string_view tensor, FileBytes data, uint64_t offset, uint64_t size);
 
 /// Returns `work()`, putting the path in front of any Error from it.
 auto blaming(const std::filesystem::path& path, const auto& work) {
@@ -43,7 +42,7 @@ auto blaming(const std::filesystem::path& path, const auto& work) {
 auto parse_file(const std::filesystem::path& path, const auto& parse) {
   const MappedFile file = map_file(path);
   return blaming(path, [&] {
-    refuse_placeholder(file.text());
+    refuse_placeholder(file.text(4096));
     return parse(file);
   });
 }

@@ -22,6 +22,7 @@ static_assert(std::endian::native == std::endian::little);
 
 // Several times what the largest vocabularies need, yet a header that lies costs little time or memory.
 constexpr uint64_t kMaxHeaderBytes = 256 << 20;
+constexpr uint64_t kViewedAtOnce = 4 << 20;
 constexpr uint64_t kMaxArrayItems = 4 << 20;
 constexpr uint64_t kMaxEntries = 1 << 16;
 constexpr uint64_t kMaxNameBytes = 1 << 10;
@@ -30,14 +31,14 @@ constexpr int kMaxNesting = 8;
 
 class HeaderReader {
  public:
-  explicit HeaderReader(std::string_view file) : file_(file) {}
+  explicit HeaderReader(FileBytes file) : file_(file) {}
 
   [[nodiscard]] uint64_t position() const { return position_; }
 
   std::string_view take(uint64_t size) {
     require(size);
     position_ += size;
-    return {file_.data() + position_ - size, size};
+    return {head_.data() + position_ - size, size};
   }
 
   template <class T>
@@ -77,9 +78,11 @@ class HeaderReader {
   }
 
  private:
-  void require(uint64_t size) const {
+  void require(uint64_t size) {
+    if (size <= head_.size() - position_) return;
     if (size > file_.size() - position_) fail("the file is truncated: it ends at byte {}, in its header", file_.size());
     if (size > kMaxHeaderBytes - position_) fail("the header is corrupt: it is over {} MiB", kMaxHeaderBytes >> 20);
+    head_ = file_.text(0, std::min(kMaxHeaderBytes, position_ + size + kViewedAtOnce));
   }
 
   json array(int nesting) {
@@ -93,7 +96,7 @@ class HeaderReader {
     if (type == ValueType::kString && count > kLongestPlainTextList) {
       const uint64_t start = position_;
       for (uint64_t i = 0; i < count; ++i) take(number<uint64_t>());
-      const auto* const stored = reinterpret_cast<const uint8_t*>(file_.data());
+      const auto* const stored = reinterpret_cast<const uint8_t*>(head_.data());
       return json::binary(std::vector(stored + start, stored + position_));
     }
     json::array_t items;
@@ -102,7 +105,8 @@ class HeaderReader {
     return items;
   }
 
-  std::string_view file_;
+  FileBytes file_;
+  std::string_view head_;  // As much of it as has been viewed.
   uint64_t position_ = 0;
   uint64_t items_left_ = kMaxArrayItems;
 };
@@ -165,7 +169,7 @@ TensorEntry read_tensor_entry(HeaderReader& header) {
 }
 
 Checkpoint parse_gguf(const MappedFile& file) {
-  HeaderReader header(file.text());
+  HeaderReader header(file.bytes);
   read_signature(header);
   const auto tensor_count = header.number<uint64_t>();
   const auto key_count = header.number<uint64_t>();
@@ -180,7 +184,7 @@ Checkpoint parse_gguf(const MappedFile& file) {
   const uint64_t alignment = whole_number(checkpoint.gguf_metadata, "general.alignment", 32);
   if (!std::has_single_bit(alignment)) fail("general.alignment is {}, not a power of two", alignment);
   const uint64_t data_start = (header.position() + alignment - 1) / alignment * alignment;
-  const auto data = file.bytes.subspan(std::min<uint64_t>(data_start, file.bytes.size()));
+  const auto data = file.bytes.subspan(data_start);
   for (auto& [name, tensor, offset] : entries) {
     if (offset % alignment != 0) fail("tensor {:?} is at offset {}, not a multiple of {}", name, offset, alignment);
     tensor.bytes = tensor_bytes(name, data, offset, stored_size(name, tensor.shape, *tensor.format));
@@ -208,7 +212,7 @@ std::map<std::string, std::string> read_stored_gguf_keys(const std::filesystem::
   const bool split = whole_number(parse_file(path, parse_gguf).gguf_metadata, "split.count", 1) > 1;
   const auto shards = split ? gguf_shard_names(path.filename().string()) : std::nullopt;
   return parse_file(shards ? path.parent_path() / shards->files.front() : path, [](const MappedFile& file) {
-    HeaderReader header(file.text());
+    HeaderReader header(file.bytes);
     read_signature(header);
     header.number<uint64_t>();
     std::map<std::string, std::string> keys;
@@ -216,13 +220,13 @@ std::map<std::string, std::string> read_stored_gguf_keys(const std::filesystem::
       const uint64_t start = header.position();
       const std::string_view name = header.name();
       header.value(header.number<ValueType>());
-      keys.emplace(name, file.text().substr(start, header.position() - start));
+      keys.emplace(name, file.bytes.text(start, header.position() - start));
     }
     return keys;
   });
 }
 
-bool starts_as_gguf(const std::filesystem::path& path) { return map_file(path).text().starts_with("GGUF"); }
+bool starts_as_gguf(const std::filesystem::path& path) { return map_file(path).text(4) == "GGUF"; }
 
 Checkpoint read_gguf(const std::filesystem::path& path) {
   Checkpoint given = parse_file(path, parse_gguf);

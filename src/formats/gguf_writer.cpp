@@ -63,7 +63,7 @@ void append(AtomicFile& file, std::span<const std::byte> bytes) {
 
 void append_rows(AtomicFile& file, const StoredTensor& tensor, const WeightFormat& format) {
   if (tensor.bytes.empty() || (&format == tensor.format && !tensor.transposed && !tensor.read_row))
-    return append(file, tensor.bytes);
+    return append(file, tensor.bytes.view());
   constexpr int64_t kWeightsAtOnce = 1 << 23;
   const std::vector<int64_t> shape = tensor.row_major_shape();
   const int64_t count = std::reduce(shape.begin(), shape.end() - 1, int64_t{1}, std::multiplies());

@@ -1,7 +1,5 @@
 #include "formats/hub.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "formats/file_checks.h"
@@ -41,13 +39,6 @@ std::optional<HubName> parse_hub_name(std::string_view name) {
     if (name.ends_with(extension)) return std::nullopt;
   }
   return HubName{std::string(repo)};
-}
-
-std::vector<std::string> weight_files(const FileNames& names, const fs::path& snapshot) {
-  const std::string file = weights_or_index(names);
-  if (is_weights_file(file)) return {file};
-  const auto shards = read_shard_index(snapshot / file);
-  return {shards.begin(), shards.end()};
 }
 
 struct CachedModel {
@@ -114,18 +105,9 @@ struct ModelDownload {
   }
 
   fs::path gguf(const FileNames& names, std::string_view tag) const {
-    const auto shards = choose_gguf(names, tag);
-    if (!shards.empty()) {
-      fetch(shards);
-      return snapshot / shards.front();
-    }
-    const auto models = gguf_models(names);
-    if (models.empty() && !tag.empty()) fail("the repository has no GGUF files; leave out the tag");
-    if (models.empty())
-      fail("the repository has neither GGUF files nor {} beside {}", kWeightFiles[0].whole, kConfigFile);
-    fail("{}; the repository has {}",
-         tag.empty() ? "choose a file with :TAG" : fmt::format("no GGUF file matches {:?}", tag),
-         fmt::join(models, ", "));
+    const auto shards = require_gguf(names, tag);
+    fetch(shards);
+    return snapshot / shards.front();
   }
 };
 

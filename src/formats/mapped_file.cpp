@@ -7,6 +7,11 @@
 
 namespace weft::formats {
 
+std::span<const std::byte> FileBytes::view(uint64_t offset, uint64_t size) const {
+  const FileBytes part = subspan(offset, size);
+  return {reinterpret_cast<const std::byte*>(part.address_), part.size_};  // NOLINT(performance-no-int-to-ptr)
+}
+
 MappedFile map_file(const std::filesystem::path& path) {
   const FileDescriptor file(path, O_RDONLY | O_NONBLOCK);  // Opening a pipe must not wait for a writer.
   struct stat status{};
@@ -17,7 +22,7 @@ MappedFile map_file(const std::filesystem::path& path) {
 
   void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (start == MAP_FAILED) fail_with_errno("map", path);
-  return {.bytes = {static_cast<const std::byte*>(start), size},
+  return {.bytes = std::span(static_cast<const std::byte*>(start), size),
           .mapping = {start, [size](void* mapped) { ::munmap(mapped, size); }}};
 }
 

@@ -1,19 +1,20 @@
 #pragma once
 
-#include <cstddef>
 #include <filesystem>
 #include <memory>
-#include <span>
 #include <string_view>
+
+#include "formats/file_bytes.h"
 
 namespace weft::formats {
 
-/// A whole file, read-only in memory for as long as a copy of `mapping` lives.
+/// A whole file, which can be read for as long as a copy of `mapping` lives.
 struct MappedFile {
-  std::span<const std::byte> bytes;
+  FileBytes bytes;
   std::shared_ptr<const void> mapping;
 
-  [[nodiscard]] std::string_view text() const { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+  /// All of it, which is for small files, or its start.
+  [[nodiscard]] std::string_view text(uint64_t most = UINT64_MAX) const { return bytes.text(0, most); }
 };
 
 /// Throws Error if the file is missing, unreadable or not a regular file.

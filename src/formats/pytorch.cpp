@@ -14,8 +14,7 @@ namespace weft::formats {
 namespace {
 
 using Kind = Pickled::Kind;
-using Bytes = std::span<const std::byte>;
-using Storages = std::map<std::string, Bytes>;
+using Storages = std::map<std::string, FileBytes>;
 
 constexpr std::string_view kTensor = "torch._utils._rebuild_tensor_v2";
 constexpr std::string_view kParameter = "torch._utils._rebuild_parameter";
@@ -37,8 +36,6 @@ bool is_allowed(std::string_view global) {
   return global == kTensor || global == kParameter || global == "collections.OrderedDict" ||
          std::ranges::count(kStorageTypes, global, &StorageType::global) > 0;
 }
-
-std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
 std::vector<int64_t> integers(const Pickled& list) {
   if (list.items.size() > kMaxRank) fail("a tensor has {} dimensions", list.items.size());
@@ -84,11 +81,12 @@ struct View {
   }
 
   /// Copies the elements from number `first` on, in row-major order.
-  void copy(Bytes storage, int64_t first, std::span<std::byte> out) const {
+  void copy(FileBytes storage, int64_t first, std::span<std::byte> out) const {
+    const std::span<const std::byte> all = storage.view();
     for (size_t i = 0; i < out.size() / type->bytes; ++i) {
       int64_t place = offset, rest = first + i;
       for (size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) place += rest % shape[axis] * strides[axis];
-      std::memcpy(&out[i * type->bytes], &storage[place * type->bytes], type->bytes);
+      std::memcpy(&out[i * type->bytes], &all[place * type->bytes], type->bytes);
     }
   }
 };
@@ -110,7 +108,7 @@ Views views_in(const Pickled& root) {
   return views;
 }
 
-std::pair<Views, Storages> read_zip_form(Bytes file) {
+std::pair<Views, Storages> read_zip_form(FileBytes file) {
   const auto entries = zip_entries(file);
   const auto pickle =
       std::ranges::find_if(entries, [](const auto& entry) { return entry.first.ends_with("/data.pkl"); });
@@ -118,16 +116,18 @@ std::pair<Views, Storages> read_zip_form(Bytes file) {
   const std::string folder = pickle->first.substr(0, pickle->first.rfind('/') + 1), data = folder + "data/";
   Storages storages;
   for (const auto& [name, bytes] : entries) {
-    if (name == folder + "byteorder" && as_text(bytes) != "little") fail("big-endian checkpoints are not supported");
+    if (name == folder + "byteorder" && bytes.text() != "little") fail("big-endian checkpoints are not supported");
     if (name.starts_with(data)) storages[name.substr(data.size())] = bytes;
   }
-  return {views_in(PickleReader(as_text(pickle->second), is_allowed).read()), std::move(storages)};
+  return {views_in(PickleReader(pickle->second.text(), is_allowed).read()), std::move(storages)};
 }
 
-std::pair<Views, Storages> read_older_form(Bytes file) {
+std::pair<Views, Storages> read_older_form(FileBytes file) {
   constexpr std::string_view kMagic = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
-  if (as_text(file).substr(0, 32).find(kMagic) == std::string_view::npos) fail("not a PyTorch checkpoint");
-  PickleReader reader(as_text(file), is_allowed);
+  constexpr uint64_t kMostPickledBytes = 16 << 20;
+  if (file.text(0, 32).find(kMagic) == std::string_view::npos) fail("not a PyTorch checkpoint");
+  const std::string_view head = file.text(0, kMostPickledBytes);
+  PickleReader reader(head, is_allowed);
   for (int preamble = 0; preamble < 3; ++preamble) reader.read();
   Views views = views_in(reader.read());
   std::map<std::string, uint64_t> element_bytes;
@@ -135,11 +135,11 @@ std::pair<Views, Storages> read_older_form(Bytes file) {
 
   const Pickled& keys = reader.read();
   Storages storages;
-  uint64_t at = file.size() - reader.rest().size();
+  uint64_t at = head.size() - reader.rest().size();
   for (const Pickled* key : keys.items) {
     if (!element_bytes.contains(key->text)) fail("files from before PyTorch 1.6 must hold only a state dict");
     uint64_t count = 0;
-    std::memcpy(&count, tensor_bytes(key->text, file, at, sizeof count).data(), sizeof count);
+    std::memcpy(&count, tensor_bytes(key->text, file, at, sizeof count).view().data(), sizeof count);
     const uint64_t size = std::min<uint64_t>(count, file.size()) * element_bytes[key->text];
     storages[key->text] = tensor_bytes(key->text, file, at + sizeof count, size);
     at += sizeof count + size;
@@ -148,15 +148,14 @@ std::pair<Views, Storages> read_older_form(Bytes file) {
 }
 
 Checkpoint parse_pytorch(const MappedFile& file) {
-  const auto [views, storages] =
-      file.text().starts_with("PK") ? read_zip_form(file.bytes) : read_older_form(file.bytes);
+  const auto [views, storages] = file.text(2) == "PK" ? read_zip_form(file.bytes) : read_older_form(file.bytes);
   Checkpoint checkpoint{.mappings = {file.mapping}};
   for (const auto& [name, view] : views) {
     StoredTensor tensor{.shape = view.shape, .format = format_of_dtype(name, view.type->dtype)};
     if (tensor.format == nullptr) continue;
     const uint64_t size = stored_size(name, view.shape, *tensor.format);
     if (!storages.contains(view.key)) fail("the data of tensor {:?} is missing", name);
-    const Bytes storage = storages.at(view.key);
+    const FileBytes storage = storages.at(view.key);
     if (size > storage.size() || (size > 0 && !view.fits(storage.size() / view.type->bytes)))
       fail("tensor {:?} does not fit in its storage", name);
     tensor.bytes = storage.subspan(size > 0 && view.contiguous() ? view.offset * view.type->bytes : 0, size);

@@ -105,7 +105,7 @@ const StoredTensor& find(const Tensors& tensors, const std::string& name) {
 }
 
 int64_t elements(const StoredTensor& tensor) {
-  return std::ssize(tensor.bytes) / tensor.format->block_bytes * tensor.format->block_weights;
+  return static_cast<int64_t>(tensor.bytes.size()) / tensor.format->block_bytes * tensor.format->block_weights;
 }
 
 /// Splits a tensor along its first axis, and names each part by a letter.
@@ -113,7 +113,7 @@ void split(Tensors& tensors, const std::string& stem, std::string_view letters, 
   if (whole.shape.size() < 2 || whole.shape[0] != std::ssize(letters))
     fail("the tensor for {}* does not have {} parts", stem, letters.size());
   whole.shape.erase(whole.shape.begin());
-  const size_t size = whole.bytes.size() / letters.size();
+  const uint64_t size = whole.bytes.size() / letters.size();
   for (size_t i = 0; i < letters.size(); ++i)
     (tensors[stem + letters[i]] = whole).bytes = whole.bytes.subspan(i * size, size);
 }
@@ -227,7 +227,7 @@ bool is_rwkv(const Checkpoint& checkpoint) {
 std::optional<Checkpoint> read_rwkv_tensors(const std::filesystem::path& path) {
   const MappedFile mapped = map_file(path);
   const bool safetensors =
-      mapped.text().find('{', 8) == 8 || path.extension() == ".safetensors" || path.extension() == ".st";
+      mapped.text(9).find('{', 8) == 8 || path.extension() == ".safetensors" || path.extension() == ".st";
   Checkpoint file = safetensors ? read_safetensors(path) : read_pytorch(path);
   if (std::ranges::none_of(file.tensors, [](const auto& entry) {
         const std::string& name = entry.first;

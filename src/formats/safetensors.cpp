@@ -45,18 +45,18 @@ void require_exact_cover(std::vector<Extent> extents, int64_t data_size) {
   }
 }
 
-std::string_view header_text(std::string_view file) {
+std::string_view header_text(FileBytes file) {
   uint64_t size = 0;
   if (file.size() <= sizeof size) fail("the file is truncated: it has only {} bytes", file.size());
-  std::memcpy(&size, file.data(), sizeof size);
-  file.remove_prefix(sizeof size);
-  if (!file.starts_with('{')) fail("not a safetensors file: it has no JSON header");
+  std::memcpy(&size, file.view(0, sizeof size).data(), sizeof size);
+  file = file.subspan(sizeof size);
+  if (file.text(0, 1) != "{") fail("not a safetensors file: it has no JSON header");
   if (size > file.size()) fail("the file is truncated: its header claims {} bytes, but {} follow", size, file.size());
-  return file.substr(0, size);
+  return file.text(0, size);
 }
 
 Checkpoint parse_safetensors(const MappedFile& file) {
-  const std::string_view text = header_text(file.text());
+  const std::string_view text = header_text(file.bytes);
   const json header = parse_json(text, RepeatedKeys::kRefuse);
   const auto data = file.bytes.subspan(sizeof(uint64_t) + text.size());
 
@@ -77,7 +77,7 @@ Checkpoint parse_safetensors(const MappedFile& file) {
     }
     checkpoint.tensors.emplace(name, std::move(tensor));
   }
-  require_exact_cover(std::move(extents), std::ssize(data));
+  require_exact_cover(std::move(extents), static_cast<int64_t>(data.size()));
   return checkpoint;
 }
 

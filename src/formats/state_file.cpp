@@ -80,7 +80,7 @@ std::optional<SavedState> read_state_file(const std::filesystem::path& path) {
   const Checkpoint file = read_safetensors(path);
   return blaming(path, [&]() -> std::optional<SavedState> {
     uint64_t size = 0;
-    std::memcpy(&size, mapped.bytes.data(), sizeof size);
+    std::memcpy(&size, mapped.text().data(), sizeof size);
     const json metadata = member(parse_json(mapped.text().substr(sizeof size, size)), "__metadata__");
     if (member(metadata, "format") != kFormat) return std::nullopt;
     if (member(metadata, "version") != kVersion) {
@@ -91,7 +91,7 @@ std::optional<SavedState> read_state_file(const std::filesystem::path& path) {
     if (tensor == file.tensors.end() || tensor->second.format->name != "f32" || !member(metadata, "model").is_string())
       fail("the state file is damaged");
     SavedState state{metadata["model"], std::vector<float>(tensor->second.bytes.size() / sizeof(float))};
-    widen(*tensor->second.format, tensor->second.bytes, state.values);
+    widen(*tensor->second.format, tensor->second.bytes.view(), state.values);
     return state;
   });
 }

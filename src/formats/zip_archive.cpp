@@ -8,20 +8,20 @@
 
 namespace weft::formats {
 
-std::map<std::string, std::span<const std::byte>> zip_entries(std::span<const std::byte> archive) {
+std::map<std::string, FileBytes> zip_entries(FileBytes archive) {
   mz_zip_archive zip{};
   const auto check = [&](mz_bool succeeded) {
     if (!succeeded) fail("the zip archive is truncated or corrupt: {}", mz_zip_get_error_string(zip.m_last_error));
   };
-  check(mz_zip_reader_init_mem(&zip, archive.data(), archive.size(), 0));
+  check(mz_zip_reader_init_mem(&zip, archive.view().data(), archive.size(), 0));
   const std::unique_ptr<mz_zip_archive, decltype(&mz_zip_reader_end)> closer(&zip, mz_zip_reader_end);
 
   // Asked for an entry's raw data, miniz hands over its place in the archive, and reads none of it.
   const auto note_place = [](void* entry, mz_uint64, const void* data, size_t size) {
-    *static_cast<std::span<const std::byte>*>(entry) = {static_cast<const std::byte*>(data), size};
+    *static_cast<FileBytes*>(entry) = std::span(static_cast<const std::byte*>(data), size);
     return size;
   };
-  std::map<std::string, std::span<const std::byte>> entries;
+  std::map<std::string, FileBytes> entries;
   for (mz_uint index = 0; index < mz_zip_reader_get_num_files(&zip); ++index) {
     mz_zip_archive_file_stat stat;
     check(mz_zip_reader_file_stat(&zip, index, &stat));

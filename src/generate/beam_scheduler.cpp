@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "generate/beam_stepper.h"
 #include "generate/pages.h"
+#include "gpu/reads.h"
 
 namespace weft::generate {
 namespace {
@@ -98,6 +99,7 @@ struct BeamScheduler::State {
   std::vector<int32_t> free_places;  // First hypotheses.
   std::deque<Flight> flights;
   int64_t unfinished = 0;
+  bool awaits_report = false;  // Which a browser could not wait for.
 
   void admit() {
     if (waiting.empty()) return;
@@ -210,7 +212,7 @@ struct BeamScheduler::State {
   /// A finished sentence runs on until the host hears of it, so the host leads by no more than it needs to.
   [[nodiscard]] size_t steps_ahead() const {
     if (running.empty() || gpu::capabilities().info.kind == "software") return 0;
-    return std::ssize(running) * stepper.mode().beams <= 64 ? 2 : 1;
+    return std::max<size_t>(std::ssize(running) * stepper.mode().beams <= 64 ? 2 : 1, gpu::steps_during_read());
   }
 };
 
@@ -242,11 +244,17 @@ void BeamScheduler::submit(BeamRequest request) {
 bool BeamScheduler::step() {
   State& state = *state_;
   const auto drop_retired = [&] { std::erase_if(state.running, [](const JobPtr& job) { return !job->running; }); };
-  state.admit();
-  if (!state.running.empty()) state.launch();
+  if (!std::exchange(state.awaits_report, false)) {
+    state.admit();
+    if (!state.running.empty()) state.launch();
+  }
   drop_retired();
   // Steps that ran past the last stop are read during the next request, when they cost no wait.
-  while (state.unfinished > 0 && state.flights.size() > state.steps_ahead()) state.collect();
+  while (state.unfinished > 0 && state.flights.size() > state.steps_ahead()) {
+    state.awaits_report = !gpu::can_finish(state.flights.front().readback);
+    if (state.awaits_report) break;
+    state.collect();
+  }
   drop_retired();
   return state.unfinished > 0;
 }

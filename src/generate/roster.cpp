@@ -121,7 +121,7 @@ void Roster::publish(Sequence& sequence) {
 }
 
 JobPtr Roster::vacate(Sequence& sequence) {
-  sequence.queued = std::min(sequence.queued, std::ssize(sequence.tokens));
+  sequence.queued = std::min<int64_t>(sequence.queued, std::ssize(sequence.tokens));
   publish(sequence);
   --running_;
   return std::move(sequence.job);

@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "generate/roster.h"
 #include "generate/stepper.h"
+#include "gpu/reads.h"
 
 namespace weft::generate {
 namespace {
@@ -53,6 +54,7 @@ struct Scheduler::State {
   /// Steps queued beyond the one awaited. A GPU needs some, so as never to wait for the host; those that run past a
   /// stop are wasted.
   size_t lookahead = current_device().kind == "software" ? 1 : 2;
+  size_t may_stay_in_flight = 0;
   int64_t tokens_computed = 0;
   int64_t rows_since_decoding = 0;
   std::vector<uint32_t> masks;
@@ -276,8 +278,10 @@ struct Scheduler::State {
     const bool hurried = ends_prompt && !(options.interleave && roster.alone() == nullptr);
     if (hurried && first.is_decoding()) stepper.expect_decoding(runs[0], first.job->is_steered());
     submit_step(runs);
-    return hurried ? 0 : lookahead;
+    return hurried ? 0 : std::max(lookahead, gpu::steps_during_read());
   }
+
+  [[nodiscard]] bool delivery_is_due() const { return in_flight.size() > may_stay_in_flight; }
 
   void check_idle() const {
     if (roster.busy()) fail("the model is busy with a request");
@@ -335,8 +339,8 @@ void Scheduler::submit(Request request) {
 bool Scheduler::step() {
   State& state = *state_;
   state.roster.drop_cancelled();
-  const size_t lookahead = state.advance();
-  while (state.in_flight.size() > lookahead) state.deliver_oldest();
+  if (!state.delivery_is_due()) state.may_stay_in_flight = state.advance();
+  while (state.delivery_is_due() && gpu::can_finish(state.in_flight.front().tokens)) state.deliver_oldest();
   return state.roster.busy() || !state.in_flight.empty();
 }
 

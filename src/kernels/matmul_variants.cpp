@@ -37,7 +37,7 @@ struct Sizes {
         quantized &= has_integer_codes(*packing.format);
       }
       unit_bytes = std::max(unit_bytes, bytes);
-      most_weights = std::max(most_weights, std::ssize(segment));
+      most_weights = std::max<int64_t>(most_weights, std::ssize(segment));
       columns.push_back(segment[0].rows);
     }
   }

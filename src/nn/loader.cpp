@@ -59,7 +59,7 @@ Weights add_matrix(array::WeightUpload& upload, const StoredTensor& tensor, cons
   const WeightFormat& format = format_for(tensor, quantize);
   return upload.add(
       format, rows, columns,
-      [&tensor, &format, order = std::move(order)](int64_t row, std::vector<std::byte>& scratch) {
+      [tensor, &format, order = std::move(order)](int64_t row, std::vector<std::byte>& scratch) {
         const auto stored = tensor.row(order.empty() ? row : order[row], scratch);
         if (&format == tensor.format) return stored;
         convert(*tensor.format, stored, format, scratch);

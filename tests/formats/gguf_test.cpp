@@ -59,9 +59,7 @@ Gguf llama_like(const std::string& name = "llama") {
           .tensors = {{"token_embd.weight"}, {"blk.12.attn_q.weight"}, {"blk.0.attn_k.bias"}, {"rope_freqs.weight"}}};
 }
 
-std::string content(const StoredTensor& tensor) {
-  return {reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size()};
-}
+std::string content(const StoredTensor& tensor) { return std::string(tensor.bytes.text()); }
 
 class GgufTest : public FolderTest {
  protected:

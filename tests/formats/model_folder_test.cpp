@@ -57,7 +57,7 @@ TEST_F(ModelFolderTest, ReadsWeightsAndLeavesOutBuffers) {
   const StoredTensor& weight = checkpoint.tensors.at("h.0.attn.c_attn.weight");
   EXPECT_THAT(weight.shape, ElementsAre(1, 3));
   EXPECT_EQ(weight.format, &weight_format("bf16"));
-  EXPECT_EQ(std::string_view(reinterpret_cast<const char*>(weight.bytes.data()), weight.bytes.size()), "weight");
+  EXPECT_EQ(weight.bytes.text(), "weight");
   EXPECT_TRUE(weight.transposed);
   EXPECT_FALSE(checkpoint.tensors.at("lm_head.weight").transposed);
   EXPECT_TRUE(checkpoint.gguf_metadata.is_null());

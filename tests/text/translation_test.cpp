@@ -76,7 +76,7 @@ TEST(Sentences, AreHalvedUntilTheyFitAndLoseNothing) {
     std::string text, joined;
     for (int i = 0; i < 101; ++i) text += unit;
     for (const Range piece : split_to_fit(text, {0, text.size()}, fits)) {
-      EXPECT_TRUE(fits(piece.of(text)) && !U8_IS_TRAIL(text[piece.begin]));
+      EXPECT_TRUE(fits(piece.of(text)) && (text[piece.begin] & 0xc0) != 0x80);
       joined += piece.of(text);
     }
     std::erase(text, ' ');

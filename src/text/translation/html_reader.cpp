@@ -1,5 +1,4 @@
 // HTML. A passage runs from one tag that is not inline to the next.
-#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <ranges>
@@ -109,8 +108,10 @@ class HtmlReader final : public DocumentReader {
   void add_entity(const std::string& entity) {
     const std::string characters = HtmlTokenizer::decode(entity);
     builder_.add_text(characters);
-    const auto units = icu::UnicodeString::fromUTF8(characters);
-    if (entity.ends_with(';') && units.countChar32() == 1) builder_.passage.entities.emplace(units.char32At(0), entity);
+    if (characters.empty() || !entity.ends_with(';')) return;
+    size_t end = 0;
+    const int32_t first = next_character(characters, end);
+    if (end == characters.size()) builder_.passage.entities.emplace(first, entity);
   }
 
   void note_charset(const std::string& value, const HtmlToken& token) {

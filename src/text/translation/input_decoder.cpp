@@ -1,5 +1,6 @@
 #include "text/translation/input_decoder.h"
 
+#include <unicode/ucnv.h>
 #include <unicode/unistr.h>
 
 #include <array>
@@ -20,8 +21,8 @@ std::string InputDecoder::push(std::string_view bytes, bool last) {
     encoding_ = ucnv_detectUnicodeSignature(head_.data(), std::min<int32_t>(4, std::ssize(head_)), &mark, &status);
   had_mark_ = encoding_ != nullptr;
   if (!had_mark_) encoding_ = "UTF-8";
-  converter_.adoptInstead(ucnv_open(encoding_, &status));
-  ucnv_setToUCallBack(converter_.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+  converter_.reset(ucnv_open(encoding_, &status), ucnv_close);
+  ucnv_setToUCallBack(converter_.get(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
   if (U_FAILURE(status)) fail("cannot read {}: {}", encoding_, u_errorName(status));
   return convert(std::exchange(head_, {}).substr(mark), last);
 }
@@ -31,7 +32,7 @@ std::string InputDecoder::convert(std::string_view bytes, bool last) {
   char16_t* end = units.data();
   const char* next = bytes.data();
   UErrorCode status = U_ZERO_ERROR;
-  ucnv_toUnicode(converter_.getAlias(), &end, end + units.size(), &next, next + bytes.size(), nullptr,
+  ucnv_toUnicode(converter_.get(), &end, end + units.size(), &next, next + bytes.size(), nullptr,
                  static_cast<UBool>(last), &status);
   units.resize(end - units.data());
   for (const char16_t unit : units) {
@@ -46,7 +47,7 @@ std::string InputDecoder::convert(std::string_view bytes, bool last) {
     std::array<char, 32> invalid{};
     auto count = static_cast<int8_t>(invalid.size());
     status = U_ZERO_ERROR;
-    ucnv_getInvalidChars(converter_.getAlias(), invalid.data(), &count, &status);
+    ucnv_getInvalidChars(converter_.get(), invalid.data(), &count, &status);
     fail("the input is not valid {}: byte 0x{:02X} at line {}, column {}; save it as UTF-8", encoding_,
          static_cast<uint8_t>(invalid[0]), line_, column_);
   }

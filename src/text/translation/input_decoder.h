@@ -1,9 +1,11 @@
 #pragma once
 
-#include <unicode/ucnv.h>
-
+#include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
+
+struct UConverter;
 
 namespace weft::text {
 
@@ -20,7 +22,7 @@ class InputDecoder {
   std::string convert(std::string_view bytes, bool last);
 
   std::string head_;  // The first bytes, until they show whether there is a mark.
-  icu::LocalUConverterPointer converter_;
+  std::shared_ptr<UConverter> converter_;
   const char* encoding_ = nullptr;
   bool had_mark_ = false;
   uint64_t line_ = 1, column_ = 1;

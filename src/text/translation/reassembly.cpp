@@ -1,12 +1,13 @@
 #include "text/translation/reassembly.h"
 
 #include <fmt/format.h>
-#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <array>
 #include <optional>
 #include <set>
+
+#include "text/translation/unicode.h"
 
 namespace weft::text {
 namespace {
@@ -72,11 +73,10 @@ void restore_line_ends(std::string_view source, std::string& text) {
 
 /// The runs of three characters, in lower case and in order of their values.
 std::vector<uint64_t> trigrams(std::string_view text) {
-  const icu::UnicodeString folded = icu::UnicodeString::fromUTF8(text).foldCase().append(' ');
+  const std::string folded = unicode::fold_case(text) + ' ';
   std::vector<uint64_t> runs;
-  runs.reserve(folded.length());
   uint64_t run = ' ';
-  for (int32_t i = 0; i < folded.length(); ++i) runs.push_back(run = (run << 16 | folded[i]) & 0xffffffffffff);
+  for (size_t at = 0; at < folded.size();) runs.push_back(run = (run << 21 | next_character(folded, at)) & INT64_MAX);
   std::ranges::sort(runs);
   return runs;
 }

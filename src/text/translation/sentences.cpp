@@ -1,22 +1,18 @@
 #include "text/translation/sentences.h"
 
-#include <unicode/brkiter.h>
-#include <unicode/uchar.h>
-#include <unicode/utext.h>
-
 #include <algorithm>
-#include <map>
-#include <memory>
-#include <mutex>
+#include <bit>
 #include <utility>
 
-#include "base/fail.h"
+#include "text/translation/unicode.h"
 
 namespace weft::text {
 namespace {
 
-using Breaker = std::unique_ptr<icu::BreakIterator>;
-using BreakerFactory = icu::BreakIterator* (*)(const icu::Locale&, UErrorCode&);
+using unicode::has;
+using unicode::Property;
+using unicode::Segment;
+using unicode::segment_ends;
 
 /// Abbreviations that lead into a name, and that ICU's lists lack in some language.
 constexpr std::string_view kTitles[] = {"Capt.", "Col.", "Dr.",  "Dra.", "Fig.", "Fr.", "Gen.",  "Gov.", "Hr.",
@@ -26,41 +22,14 @@ constexpr std::string_view kTitles[] = {"Capt.", "Col.", "Dr.",  "Dra.", "Fig.",
 /// Languages that write an ordinal as a number and a full stop.
 constexpr std::string_view kDottedOrdinals[] = {"cs", "da", "de", "et", "fi", "hr", "hu", "no", "sk", "sl", "tr"};
 
+bool is_trail(char byte) { return (byte & 0xc0) == 0x80; }
+
 /// The character before `at`, which moves to its start.
-UChar32 previous_character(std::string_view text, size_t& at) {
+int32_t previous_character(std::string_view text, size_t& at) {
   do --at;
-  while (at > 0 && U8_IS_TRAIL(text[at]));
+  while (at > 0 && is_trail(text[at]));
   size_t start = at;
   return next_character(text, start);
-}
-
-/// Building a breaker takes milliseconds, so each thread clones a shared one.
-icu::BreakIterator& breaker_for(BreakerFactory make, const std::string& locale) {
-  using Breakers = std::map<std::pair<BreakerFactory, std::string>, Breaker>;
-  thread_local Breakers own;
-  Breaker& breaker = own[{make, locale}];
-  if (breaker) return *breaker;
-  static std::mutex mutex;
-  static Breakers originals;
-  const std::scoped_lock lock(mutex);
-  Breaker& original = originals[{make, locale}];
-  UErrorCode status = U_ZERO_ERROR;
-  if (!original) original.reset(make(icu::Locale(locale.c_str()), status));
-  if (!original) fail("cannot load ICU's rules for splitting text: {}", u_errorName(status));
-  breaker.reset(original->clone());
-  return *breaker;
-}
-
-/// Where each segment ends.
-std::vector<size_t> segment_ends(std::string_view text, BreakerFactory make, const std::string& locale = "") {
-  icu::BreakIterator& breaker = breaker_for(make, locale);
-  UErrorCode status = U_ZERO_ERROR;
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size.
-  const icu::LocalUTextPointer view(utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
-  breaker.setText(view.getAlias(), status);
-  std::vector<size_t> ends;
-  for (int32_t end = breaker.next(); end != icu::BreakIterator::DONE; end = breaker.next()) ends.push_back(end);
-  return ends;
 }
 
 /// Whether the text ends in a title, an initial or an ordinal, after which a sentence goes on.
@@ -71,12 +40,13 @@ bool ends_in_abbreviation(std::string_view text, std::string_view language) {
   if (word.size() > 1 && word.size() <= 3 && word.find_first_not_of("0123456789") == word.size() - 1)
     return std::ranges::count(kDottedOrdinals, language) > 0;
   for (size_t at = 0; at < word.size(); ++at) {  // Single letters, each with its stop.
-    const UChar32 letter = next_character(word, at);
-    if ((!u_isUUppercase(letter) && !u_isULowercase(letter)) || word[at] != '.') return false;
+    const int32_t letter = next_character(word, at);
+    if ((!has(letter, Property::kUppercase) && !has(letter, Property::kLowercase)) || word[at] != '.') return false;
   }
   const bool english = language.empty() || language == "en";
   size_t after = 0;
-  return !english || (word != "I." && (u_isUUppercase(next_character(word, after)) || after + 1 < word.size()));
+  return !english ||
+         (word != "I." && (has(next_character(word, after), Property::kUppercase) || after + 1 < word.size()));
 }
 
 void append_trimmed(std::string_view text, Range range, std::vector<Range>& ranges) {
@@ -87,11 +57,11 @@ void append_trimmed(std::string_view text, Range range, std::vector<Range>& rang
 size_t middle_cut(std::string_view text) {
   const auto badness = [&](size_t cut) {
     size_t at = trimmed(text, {0, cut}).end;
-    const bool clause = at > 0 && u_hasBinaryProperty(previous_character(text, at), UCHAR_TERMINAL_PUNCTUATION);
+    const bool clause = at > 0 && has(previous_character(text, at), Property::kTerminalPunctuation);
     return std::pair(!clause, std::max(cut, text.size() - cut));
   };
-  for (const BreakerFactory make : {icu::BreakIterator::createLineInstance, icu::BreakIterator::createWordInstance}) {
-    std::vector<size_t> cuts = segment_ends(text, make);
+  for (const Segment kind : {Segment::kLine, Segment::kWord}) {
+    std::vector<size_t> cuts = segment_ends(text, kind);
     std::erase_if(cuts, [&](size_t cut) { return 4 * std::min(cut, text.size() - cut) < text.size(); });
     if (!cuts.empty()) return std::ranges::min(cuts, {}, badness);
   }
@@ -103,42 +73,47 @@ size_t middle_cut(std::string_view text) {
 }  // namespace
 
 int32_t next_character(std::string_view text, size_t& at) {
-  UChar32 character = 0;
-  U8_NEXT_OR_FFFD(text, at, text.size(), character);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's macro.
+  constexpr int32_t kReplacement = 0xfffd;
+  const auto first = static_cast<uint8_t>(text[at++]);
+  const int length = std::countl_one(first);
+  if (length == 0) return first;
+  if (length == 1 || length > 4) return kReplacement;
+  int32_t character = first & 0x7f >> length;
+  for (int i = 1; i < length; ++i) {
+    if (at == text.size() || !is_trail(text[at])) return kReplacement;
+    character = character << 6 | (text[at++] & 0x3f);
+  }
   return character;
 }
 
 Range trimmed(std::string_view text, Range range) {
-  for (size_t at = range.begin; at < range.end && u_isUWhiteSpace(next_character(text, at));) range.begin = at;
-  for (size_t at = range.end; at > range.begin && u_isUWhiteSpace(previous_character(text, at));) range.end = at;
+  for (size_t at = range.begin; at < range.end && has(next_character(text, at), Property::kSpace);) range.begin = at;
+  for (size_t at = range.end; at > range.begin && has(previous_character(text, at), Property::kSpace);) range.end = at;
   return range;
 }
 
 bool has_words(std::string_view text) {
   for (size_t at = 0; at < text.size();) {
-    if (u_isalpha(next_character(text, at)) && (at == text.size() || text[at] < '0' || text[at] > '9')) return true;
+    if (has(next_character(text, at), Property::kLetter) && (at == text.size() || text[at] < '0' || text[at] > '9'))
+      return true;
   }
   return false;
 }
 
 bool ends_unspaced(std::string_view text) {
   size_t at = text.size();
-  if (at == 0) return false;
-  const UChar32 last = previous_character(text, at);
-  const int32_t width = u_getIntPropertyValue(last, UCHAR_EAST_ASIAN_WIDTH);
-  return (width == U_EA_WIDE || width == U_EA_FULLWIDTH) && ublock_getCode(last) != UBLOCK_HANGUL_SYLLABLES;
+  return at > 0 && has(previous_character(text, at), Property::kUnspaced);
 }
 
 std::vector<Range> split_sentences(std::string_view text, const std::string& language) {
   std::string flat(text);
   for (char& c : flat) c = c == '\t' ? '\n' : c == '\n' || c == '\r' ? ' ' : c;
-  const std::string locale = (language.empty() ? "en" : language) + "@ss=standard";  // With its abbreviations.
   std::vector<Range> sentences;
   for (size_t start = 0, stop = 0; start < flat.size(); start = stop + 1) {
     stop = std::min(flat.find('\n', start), flat.size());
     const std::string_view cell = Range{start, stop}.of(flat);
     size_t begin = 0;
-    for (const size_t end : segment_ends(cell, icu::BreakIterator::createSentenceInstance, locale)) {
+    for (const size_t end : segment_ends(cell, Segment::kSentence, language.empty() ? "en" : language)) {
       if (end < cell.size() && ends_in_abbreviation(trimmed(cell, {begin, end}).of(cell), language)) continue;
       append_trimmed(text, {start + begin, start + end}, sentences);
       begin = end;
@@ -150,7 +125,7 @@ std::vector<Range> split_sentences(std::string_view text, const std::string& lan
 std::vector<Range> split_words(std::string_view text) {
   std::vector<Range> words;
   size_t begin = 0;
-  for (const size_t end : segment_ends(text, icu::BreakIterator::createWordInstance))
+  for (const size_t end : segment_ends(text, Segment::kWord))
     append_trimmed(text, {std::exchange(begin, end), end}, words);
   return words;
 }

@@ -1,4 +1,4 @@
-// Finds the sentences and words of UTF-8 text, through ICU.
+// Finds the sentences and words of UTF-8 text.
 #pragma once
 
 #include <cstdint>

@@ -1,7 +1,5 @@
 #include "text/translation/vocabulary.h"
 
-#include <sentencepiece_processor.h>
-
 #include <algorithm>
 
 #include "base/fail.h"
@@ -72,8 +70,7 @@ Vocabulary::Vocabulary(const formats::Checkpoint& checkpoint)
 void Vocabulary::read_pieces(const formats::Checkpoint& checkpoint, const std::string& file) {
   const fs::path& folder = checkpoint.folder;
   const json& type = checkpoint.config["model_type"];
-  pieces_ = std::make_shared<sentencepiece::SentencePieceProcessor>();
-  if (!pieces_->Load((folder / file).string()).ok()) fail("{} is not a SentencePiece model", (folder / file).string());
+  pieces_.emplace(folder / file);
 
   if (type == "marian" || (type == "m2m_100" && fs::exists(folder / "vocab.json"))) {
     ids_ = read_ids(folder / "vocab.json");
@@ -81,7 +78,8 @@ void Vocabulary::read_pieces(const formats::Checkpoint& checkpoint, const std::s
     // fairseq puts four markers where SentencePiece has three.
     const bool shifted = type == "mbart" || type == "m2m_100";
     if (shifted) ids_ = {{"<s>", 0}, {"<pad>", 1}, {"</s>", 2}, {kUnknown, 3}};
-    for (int id = 0; id < pieces_->GetPieceSize(); ++id) ids_.emplace(pieces_->IdToPiece(id), id + (shifted ? 1 : 0));
+    int32_t id = shifted ? 1 : 0;
+    for (std::string& piece : pieces_->pieces()) ids_.emplace(std::move(piece), id++);
   }
   const bool separate = member(settings_, "separate_vocabs") == true;
   const Ids own_outputs = separate ? read_ids(folder / "target_vocab.json") : Ids();
@@ -151,9 +149,7 @@ Encoded Vocabulary::encode(std::string_view text) const {
     std::ranges::replace_if(encoded.ids, [&](int32_t id) { return bytes(id).empty(); }, source_unknown_);
     return encoded;
   }
-  std::vector<std::string> pieces;
-  if (const auto status = pieces_->Encode(text, &pieces); !status.ok())
-    fail("cannot tokenize the text: {}", status.message());
+  std::vector<std::string> pieces = pieces_->encode(text);
   encoded.ids.reserve(pieces.size());
   for (std::string& piece : pieces) {
     const auto found = ids_.find(piece);

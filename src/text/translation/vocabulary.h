@@ -8,10 +8,7 @@
 #include <unordered_map>
 
 #include "text/tokenizer.h"
-
-namespace sentencepiece {
-class SentencePieceProcessor;
-}
+#include "text/translation/piece_model.h"
 
 namespace weft::formats {
 struct Checkpoint;
@@ -52,7 +49,7 @@ class Vocabulary {
   void set_output(int32_t id, std::string bytes);
 
   nlohmann::json settings_;
-  std::shared_ptr<sentencepiece::SentencePieceProcessor> pieces_;
+  std::optional<PieceModel> pieces_;
   std::unordered_map<std::string, int32_t> ids_;  // Of the source's pieces.
   std::optional<Tokenizer> tokenizer_;            // In place of those two.
   std::map<std::string, int32_t, std::less<>> specials_;
