@@ -38,7 +38,7 @@ class HeaderReader {
   std::string_view take(uint64_t size) {
     require(size);
     position_ += size;
-    return {head_.data() + position_ - size, size};
+    return head_.substr(position_ - size, size);
   }
 
   template <class T>
