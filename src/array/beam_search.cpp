@@ -3,6 +3,7 @@
 #include <weft/ops.h>
 
 #include <algorithm>
+#include <set>
 
 #include "array/maps.h"
 #include "base/fail.h"
@@ -12,7 +13,7 @@ namespace weft::array {
 namespace {
 
 constexpr int64_t kHeader = 4, kReport = sizeof(BeamReport) / 4;
-/// As the two templates have them.
+/// As the templates have them.
 constexpr int64_t kChunkUnit = 256, kLongestChunk = 2048, kMostChunks = 256;
 
 State encoded(const SearchRules& rules) {
@@ -33,7 +34,22 @@ State encoded(const SearchRules& rules) {
   return state;
 }
 
+Array shortlist(const Array& logits, graph::Shortlist list) {
+  const auto lane = [&](int64_t first) { return slice(logits, 1, first, logits.shape(1), 4); };
+  const Array words = map(graph::Function{list.weighed ? "weigh_four" : "best_of_four"}, DType::kFloat32,
+                          {lane(0), lane(1), lane(2), lane(3)});
+  return Array(graph::make_node(list, DType::kFloat32, {logits.shape(0), (list.weighed ? 4 : 1) * list.quads + 2},
+                                {words.node()}));
+}
+
 }  // namespace
+
+std::optional<int64_t> SearchRules::most_dead_ends() const {
+  if (no_repeat_ngram > 0) return std::nullopt;
+  std::set<int32_t> tokens(stop_tokens.begin(), stop_tokens.end());
+  for (const Ban& ban : bans) tokens.insert(ban.tokens.back());
+  return std::ssize(tokens);
+}
 
 std::vector<int32_t> SearchRules::never() const {
   std::vector<int32_t> tokens;
@@ -67,20 +83,31 @@ Array BeamSearch::slots(const Array& hypotheses) const {
   return slice(records(hypotheses), 1, kHeader, kHeader + positions_);
 }
 
-Array BeamSearch::advance(Array logits, const Array& steps, bool plain) const {
-  if (plain) {
-    const auto lane = [&](int64_t first) { return slice(logits, 1, first, logits.shape(1), 4); };
-    logits = map(graph::Function{"best_of_four"}, DType::kFloat32, {lane(0), lane(1), lane(2), lane(3)});
-  }
+Array BeamSearch::advanced(int64_t chunk, const Array& logits, const Array& summaries, const Array& steps) const {
+  const Array& state = state_.array();
+  return Array(
+      graph::make_node(graph::Advance{chunk, hypotheses_, positions_}, DType::kInt32, state.shape(),
+                       nodes_of(std::array{state, logits, summaries, steps, rules_.array(), penalties_.array()})));
+}
+
+Array BeamSearch::advance(const Array& logits, const Array& steps) const {
   const int64_t columns = logits.shape(1), chunk = round_up(ceil_div(columns, kMostChunks), kChunkUnit);
   if (chunk > kLongestChunk)
     fail("a vocabulary of {} is more than the {} that a search takes", columns, kLongestChunk * kMostChunks);
-  const graph::NodePtr summaries = graph::make_node(graph::Summarize{chunk}, DType::kFloat32,
-                                                    {logits.shape(0), ceil_div(columns, chunk), 2}, {logits.node()});
-  return Array(graph::make_node(graph::Advance{chunk, hypotheses_, positions_, plain}, DType::kInt32,
-                                state_.array().shape(),
-                                {state_.array().node(), logits.node(), summaries, steps.node(), rules_.array().node(),
-                                 penalties_.array().node()}));
+  const Array summaries(graph::make_node(graph::Summarize{chunk}, DType::kFloat32,
+                                         {logits.shape(0), ceil_div(columns, chunk), 2}, {logits.node()}));
+  return advanced(chunk, logits, summaries, steps);
+}
+
+Array BeamSearch::advance_greedily(const Array& logits, const Array& steps) const {
+  const Array list = shortlist(logits, {.quads = 1, .weighed = false});
+  return advanced(0, slice(list, 1, 1, 2), list, steps);
+}
+
+Array BeamSearch::advance_by_shortlist(const Array& logits, const std::function<Array(const Array&)>& logits_of,
+                                       int64_t quads, const Array& steps) const {
+  const Array list = shortlist(logits, {.quads = quads, .weighed = true});
+  return advanced(0, logits_of(astype(slice(list, 1, 0, 4 * quads), DType::kInt32)), list, steps);
 }
 
 }  // namespace weft::array

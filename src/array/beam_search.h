@@ -4,6 +4,8 @@
 // copies no keys or values.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 
 #include "array/program.h"
@@ -22,6 +24,8 @@ struct SearchRules {
   /// The tokens that are always banned, and whether nothing else is.
   [[nodiscard]] std::vector<int32_t> never() const;
   [[nodiscard]] bool plain() const { return no_repeat_ngram == 0 && never().size() == bans.size(); }
+  /// How many tokens at most may be unable to go on from a beam. Null if that grows with its length.
+  [[nodiscard]] std::optional<int64_t> most_dead_ends() const;
 
   std::vector<int32_t> stop_tokens;
   std::vector<Ban> bans;
@@ -65,15 +69,22 @@ class BeamSearch {
   [[nodiscard]] Array slots(const Array& hypotheses) const;
 
   /// The state after a step, given logits [sentences * beams, a multiple of 16] and steps [sentences, kStepFields].
-  /// With `plain`, the search is greedy and its rules are already in the logits. Their product then stores only the
-  /// best of each four.
-  [[nodiscard]] Array advance(Array logits, const Array& steps, bool plain) const;
+  [[nodiscard]] Array advance(const Array& logits, const Array& steps) const;
+
+  // The next two store one word for each four logits, which the logits' product makes. They take no repeat penalty.
+
+  /// The same for a greedy search whose rules are already in the logits.
+  [[nodiscard]] Array advance_greedily(const Array& logits, const Array& steps) const;
+  /// The same from each row's best `quads` of logits, which `logits_of` computes again, given tokens [rows, count].
+  [[nodiscard]] Array advance_by_shortlist(const Array& logits, const std::function<Array(const Array&)>& logits_of,
+                                           int64_t quads, const Array& steps) const;
 
   /// It starts with a BeamReport for each row of the latest step.
   [[nodiscard]] const gpu::Buffer& reports() const { return state_.buffer(); }
 
  private:
   [[nodiscard]] Array records(const Array& hypotheses) const;
+  [[nodiscard]] Array advanced(int64_t chunk, const Array& logits, const Array& summaries, const Array& steps) const;
 
   int64_t hypotheses_, positions_;
   // The reports, then for each hypothesis: its latest token, its score, an ended one's score, a spare word, its slots

@@ -80,7 +80,7 @@ class Attempt {
   /// Picks the matmuls that the root's store slot can follow. Any others will show up as misfits.
   [[nodiscard]] Segment segment_of(const Node* root) const {
     Segment segment{root};
-    if (root->is<Attention, Sample, Summarize, Advance, Routine, Recurrence>() || store_width(root) != 4)
+    if (root->is<Attention, Sample, Summarize, Shortlist, Advance, Routine, Recurrence>() || store_width(root) != 4)
       return segment;
     const std::vector<const Node*> within = fusion_.heavy_within(root);
     // Most store slots hold either matmuls or reductions, and each of the others takes a kernel of its own.
@@ -145,7 +145,7 @@ class Attempt {
     if (root->is<Attention>()) return fill_attention(kernel, root);
     if (root->is<Recurrence>()) return fill_recurrence(kernel, root);
     if (root->is<Sample>()) return fill_sample(kernel, root);
-    if (root->is<Summarize, Advance>()) return fill_search(kernel, root);
+    if (root->is<Summarize, Shortlist, Advance>()) return fill_search(kernel, root);
     if (root->is<Routine>()) return fill_routine(kernel, root);
     const std::vector<const Node*> heavy = fusion_.heavy_within(root);
     const auto reduction = std::ranges::find_if(heavy, &Node::is<Reduce>);

@@ -71,7 +71,8 @@ const Node* buffer_owner(const Node* node) {
 Fusion::Fusion(std::span<const NodePtr> order, const NodeSet& required) {
   for (const Node* node : required) store(node);
   for (const NodePtr& node : order) {
-    if (node->is<Source, Scatter, Routine, Attention, Sample, Summarize, Advance, Recurrence>()) store(node.get());
+    if (node->is<Source, Scatter, Routine, Attention, Sample, Summarize, Shortlist, Advance, Recurrence>())
+      store(node.get());
     for (size_t i = 0; i < node->inputs.size(); ++i) {
       if (needs_buffer(*node, i)) store(node->input(i));
     }

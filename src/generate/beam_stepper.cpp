@@ -62,6 +62,7 @@ BeamStepper::BeamStepper(std::shared_ptr<models::EncoderDecoder> model, const Se
       max_source_rows_(4 * max_rows_),
       search_(settings.rules, max_rows_, model_->max_target),
       plain_rules_(settings.rules.plain()),
+      dead_ends_(settings.rules.most_dead_ends()),
       greedy_mask_(mask_for(*model_, settings.rules.never())),
       beam_mask_(settings.renormalize ? greedy_mask_ : mask_for(*model_, {})),
       source_fields_({std::max(max_source_rows_, bucket(model_->max_source)), kSourceFields}, DType::kInt32),
@@ -122,7 +123,13 @@ int64_t BeamStepper::sentence_bucket(int64_t sentences) const {
   return std::min(bucket(sentences * mode_.beams), max_rows_) / mode_.beams;
 }
 
-bool BeamStepper::is_plain() const { return plain_rules_ && mode_.beams == 1 && mode_.sampling.repeat_penalty == 1; }
+BeamStepper::Kept BeamStepper::kept() const {
+  constexpr int64_t kMostListedQuads = 24;
+  if (mode_.sampling.repeat_penalty != 1 || !dead_ends_) return Kept::kAll;
+  if (plain_rules_ && mode_.beams == 1) return Kept::kBest;
+  const bool few = mode_.beams + *dead_ends_ <= std::min(kMostListedQuads, model_->head.weights.rows() / 4);
+  return few && mode_.sampling.temperature == 0 ? Kept::kShortlist : Kept::kAll;
+}
 
 void BeamStepper::expect(int64_t sentences) {
   // The batch will shrink through every smaller size. A CPU has no cores to spare for compiling those ahead.
@@ -145,8 +152,9 @@ Array BeamStepper::trace(int64_t sentences) const {
                              expand_dims(maximum(slots, 0), 1), search_.slots(hypotheses));
   const models::SourcePlaces places{take(source_pages_.array(), field(array::kFirstHypothesis)),
                                     field(array::kLastSource)};
-  Array logits = model_->logits({tokens, positions, slots, tables}, targets, places, sources) +
-                 (beams == 1 ? greedy_mask_ : beam_mask_);
+  const Array decoded = model_->decode({tokens, positions, slots, tables}, targets, places, sources);
+  const Array& mask = beams == 1 ? greedy_mask_ : beam_mask_;
+  Array logits = model_->logits(decoded) + mask;
   if (mode_.sampling.temperature > 0) {
     // The search takes the token that is drawn, unless its rules forbid that one.
     const array::State drawn({rows}, DType::kInt32);
@@ -154,11 +162,17 @@ Array BeamStepper::trace(int64_t sentences) const {
                                        field(array::kSeed), arange(rows));
     logits = where(equal(arange(logits.shape(1)), expand_dims(chosen, 1)), 1e20, logits);
   }
-  return search_.advance(logits, slice(steps_.array(), 0, 0, sentences), is_plain());
+  const Array steps = slice(steps_.array(), 0, 0, sentences);
+  if (kept() == Kept::kAll) return search_.advance(logits, steps);
+  if (kept() == Kept::kBest) return search_.advance_greedily(logits, steps);
+  const auto logits_of = [&](const Array& listed) {
+    return model_->logits(decoded, listed) + take(mask, listed, 0, Bounds::kClip);
+  };
+  return search_.advance_by_shortlist(logits, logits_of, beams + dead_ends_.value(), steps);
 }
 
 array::Program& BeamStepper::decoder(int64_t sentences) {
-  const std::tuple form(sentences, mode_.beams, mode_.sampling.temperature > 0, is_plain());
+  const std::tuple form(sentences, mode_.beams, mode_.sampling.temperature > 0, kept());
   if (!decoders_.contains(form)) decoders_.try_emplace(form, std::array{trace(sentences)});
   return decoders_.at(form);
 }

@@ -50,9 +50,12 @@ class BeamStepper {
   nn::KvCache sources, targets;
 
  private:
+  /// What a step keeps of its logits.
+  enum class Kept : uint8_t { kBest, kShortlist, kAll };
+
   void encode_together(std::span<const SourceRun> runs);
   [[nodiscard]] int64_t sentence_bucket(int64_t sentences) const;
-  [[nodiscard]] bool is_plain() const;
+  [[nodiscard]] Kept kept() const;
   array::Program& decoder(int64_t sentences);
   [[nodiscard]] Array trace(int64_t sentences) const;
 
@@ -60,6 +63,7 @@ class BeamStepper {
   int64_t max_rows_, max_source_rows_;
   array::BeamSearch search_;
   bool plain_rules_;
+  std::optional<int64_t> dead_ends_;
   Array greedy_mask_, beam_mask_;  // Added to the logits.
   array::State source_fields_;     // [row, field]
   array::State source_pages_;      // [first hypothesis, page]
@@ -67,8 +71,8 @@ class BeamStepper {
   std::vector<int32_t> known_pages_;
   SearchMode mode_;
   std::map<int64_t, array::Program> encoders_;  // By rows.
-  std::map<std::tuple<int64_t, int64_t, bool, bool>, array::Program>
-      decoders_;  // By sentences, beams, drawing and is_plain().
+  // By sentences, beams and drawing.
+  std::map<std::tuple<int64_t, int64_t, bool, Kept>, array::Program> decoders_;
   int64_t latest_dispatches_ = 0;
 };
 

@@ -176,12 +176,18 @@ struct Summarize {
   int64_t chunk;
 };
 
+/// Input: a word for each four logits [rows, a multiple of 4]. Gives [rows, tokens + 2]: the tokens of each row's best
+/// quads, as wgsl/shortlist.wgsl describes.
+struct Shortlist {
+  int64_t quads;
+  bool weighed;
+};
+
 /// A step of beam search, in place. array/beam_search.h describes the inputs: its state, logits, their summaries, each
 /// sentence's step, the rules and the penalties.
 struct Advance {
-  int64_t chunk, hypotheses, positions;
-  /// Each logit is the best of four, with its place among them in its two lowest bits. No rule is applied.
-  bool best_of_four = false;
+  int64_t chunk;  ///< 0 if the summaries are a Shortlist, and the logits are those of its tokens.
+  int64_t hypotheses, positions;
 };
 
 /// A linear recurrence along each sequence's rows (array/recurrence.h). Inputs: the states, which it also writes; each
@@ -193,7 +199,7 @@ struct Recurrence {
 };
 
 using Op = std::variant<Source, Constant, Iota, Map, Function, View, Concat, Gather, Scatter, Reduce, Routine, Decode,
-                        Matmul, Attention, Sample, Summarize, Advance, Recurrence>;
+                        Matmul, Attention, Sample, Summarize, Shortlist, Advance, Recurrence>;
 
 [[nodiscard]] int64_t count_of(std::span<const int64_t> shape);
 

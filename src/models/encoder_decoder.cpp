@@ -14,10 +14,18 @@ namespace {
 
 using namespace nn;
 using Block = EncoderDecoder::Block;
+using Method = graph::Matmul::Method;
 using Norm = EncoderDecoder::Norm;
 using Stack = EncoderDecoder::Stack;
 
 constexpr int64_t kSentenceKeys = 32;
+
+Method method_of(const Array& x, const Linear& layer) {
+  return kernels::matmul_method(x.shape(0), layer.weights.matrix().parts[0].packing);
+}
+
+/// A norm's results fit in f16, and a product on matrices rounds them so anyway.
+Array as_operand(const Array& normalized) { return astype(normalized, DType::kFloat16); }
 
 /// The residual stream, with each sublayer's norm before the sublayer or after its sum.
 class Residual {
@@ -45,11 +53,11 @@ class Residual {
   /// must.
   [[nodiscard]] std::pair<Array, Array> normalized_twice() const {
     const Array x = (*owed_)(x_);
-    switch (kernels::matmul_method(x.shape(0), stack_.blocks[0].up.weights.matrix().parts[0].packing)) {
-      case graph::Matmul::Method::kMatvec:
+    switch (method_of(x, stack_.blocks[0].up)) {
+      case Method::kMatvec:
         return {x, (*owed_)(x_)};  // Each folds into its own kernel.
-      case graph::Matmul::Method::kMatrices: {
-        const Array halves = astype(x, DType::kFloat16);  // A norm's results fit, and products round them so anyway.
+      case Method::kMatrices: {
+        const Array halves = as_operand(x);
         return {halves, astype(halves, DType::kFloat32)};
       }
       default:
@@ -98,7 +106,7 @@ std::vector<Array> EncoderDecoder::encode(const PackedTexts& texts, const Array&
   return writes;
 }
 
-Array EncoderDecoder::logits(const Batch& batch, const KvCache& cache, const SourcePlaces& places,
+Array EncoderDecoder::decode(const Batch& batch, const KvCache& cache, const SourcePlaces& places,
                              const KvCache& sources) const {
   const auto heads = [&](const Array& x) { return split_heads(x, decoder.head_dim); };
   Residual stream(*this, decoder, batch.tokens, batch.positions);
@@ -119,7 +127,13 @@ Array EncoderDecoder::logits(const Batch& batch, const KvCache& cache, const Sou
     });
     stream.add(block.feed_forward_norm, [&](const Array& x) { return feed_forward(*this, block, x); });
   }
-  return head(stream.result()) * output_scale;
+  const Array x = stream.result();
+  return method_of(x, head) == Method::kMatrices ? astype(as_operand(x), DType::kFloat32) : x;
+}
+
+Array EncoderDecoder::logits(const Array& decoded, const Array& tokens) const {
+  const Array products = sum(take(head.weights, tokens, Bounds::kClip) * expand_dims(decoded, 1), {std::vector{2}});
+  return (head.bias ? products + take(*head.bias, tokens, 0, Bounds::kClip) : products) * output_scale;
 }
 
 RowOrder embedding_rows(int64_t vocabulary) {

@@ -56,9 +56,13 @@ struct EncoderDecoder {
   [[nodiscard]] std::vector<Array> encode(const PackedTexts& texts, const Array& slots,
                                           const nn::KvCache& sources) const;
 
-  /// [rows, the head's rows] for one token in each row. The batch's page tables have a page for each token.
-  [[nodiscard]] Array logits(const nn::Batch& batch, const nn::KvCache& cache, const SourcePlaces& places,
+  /// The head's input [rows, width], for one token in each row. The batch's page tables have a page for each token.
+  [[nodiscard]] Array decode(const nn::Batch& batch, const nn::KvCache& cache, const SourcePlaces& places,
                              const nn::KvCache& sources) const;
+  /// [rows, the head's rows]
+  [[nodiscard]] Array logits(const Array& decoded) const { return head(decoded) * output_scale; }
+  /// Those of these tokens [rows, count] alone.
+  [[nodiscard]] Array logits(const Array& decoded, const Array& tokens) const;
 };
 
 /// Uploads the weights of a checkpoint for which formats::is_encoder_decoder() holds.

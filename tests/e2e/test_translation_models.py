@@ -80,6 +80,17 @@ def test_generation_settings_are_followed(weft, tmp_path, settings):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("beam", [1, 16])
+def test_a_shortlist_leaves_room_for_bans(weft, tmp_path, beam):
+    tiny = TinyTranslator("marian", tmp_path)
+    usual = reference_tokens(tiny.model, tiny.tokenizer(SHORT).input_ids)
+    settings = {"begin_suppress_tokens": [tokens[0] for tokens in usual], "min_new_tokens": 3}
+    tiny.model.generation_config.update(renormalize_logits=False, **settings)
+    tiny.save()
+    check(weft, tiny, beam)
+
+
+@pytest.mark.long
 def test_a_search_crosses_pages_of_the_cache(weft, tmp_path):
     tiny = TinyTranslator("marian", tmp_path)
     tiny.model.generation_config.update(min_length=70, max_length=76, no_repeat_ngram_size=3, renormalize_logits=False)
@@ -110,13 +121,15 @@ def test_t5_activations_may_pass_the_range_of_f16(weft, tmp_path):
     check(weft, tiny, 4)
 
 
-def test_a_greedy_step_takes_eight_dispatches_a_layer(weft, translator, tmp_path):
-    """And four more: the embedding, the head with the best of each four logits, their summary, and the search."""
-    tiny = translator("marian")
-    weft.call("translate", tiny.folder, "--max-tokens", 1, "--profile", tmp_path / "trace.json", stdin="The value.")
-    names = [event["name"] for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]]
+@pytest.mark.parametrize(("beam", "more"), [(1, 4), (4, 6)])
+def test_a_step_takes_eight_dispatches_a_layer_and_stores_no_logits(weft, translator, tmp_path, beam, more):
+    """The others are the embedding, the head, its shortlist and the search. Beams compute the listed logits again."""
+    tiny, trace = translator("marian"), tmp_path / "trace.json"
+    weft.call("translate", tiny.folder, "--max-tokens", 1, "--beam", beam, "--profile", trace, stdin="The value.")
+    names = [event["name"] for event in json.loads(trace.read_text())["traceEvents"]]
     first_product = next(i for i, name in enumerate(names) if name.startswith("matvec"))
-    assert 1 + len(names[first_product:]) == 8 * tiny.model.config.decoder_layers + 4
+    assert 1 + len(names[first_product:]) == 8 * tiny.model.config.decoder_layers + more, names[first_product:]
+    assert "summarize_logits" not in names
 
 
 def test_marian_takes_its_ids_from_vocab_json(weft, translator):

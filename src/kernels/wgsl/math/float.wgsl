@@ -27,6 +27,16 @@ fn best_of_four_f32(a: f32, b: f32, c: f32, d: f32) -> f32 {
   return bitcast<f32>(select(best, INFINITE_f32, any((bits & vec4u(INFINITE_f32)) == vec4u(INFINITE_f32))));
 }
 
+// The largest, rounded, with the sum of the others' exponentials over its own in the ten lowest bits, in steps of
+// 1 / 341. It is not finite unless all four are.
+fn weigh_four_f32(a: f32, b: f32, c: f32, d: f32) -> f32 {
+  let x = vec4f(a, b, c, d);
+  let best = max(max(a, b), max(c, d));
+  let others = dot(exp(max(x - best, vec4f(-100.0))), vec4f(341.0)) - 340.5;
+  let word = ((bitcast<u32>(best) + 512u) & ~1023u) | min(u32(others), 1023u);
+  return bitcast<f32>(select(word, INFINITE_f32, any((bitcast<vec4u>(x) & vec4u(INFINITE_f32)) == vec4u(INFINITE_f32))));
+}
+
 fn round_to_bf16(x: f32) -> f32 {
   let bits = bitcast<u32>(x);
   return bitcast<f32>(select(bits + 0x7fffu + ((bits >> 16u) & 1u), 0x7fc00000u, is_nan_f32(x)) & 0xffff0000u);
