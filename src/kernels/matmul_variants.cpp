@@ -113,9 +113,9 @@ void add_matvec(const Sizes& sizes, const MatvecTiling& tiling, std::vector<Vari
          {"shared_halves", shared_halves},
          {"own_quads", 4 / sharers},
          {"subgroup_halves", shared_halves ? caps.subgroup_max / 4 : 1},
-         {"stage_batch", std::min(ceil_div(chunk * 2 * sharers, threads), on_software()   ? 1
-                                                                          : shared_halves ? 7L
-                                                                                          : 2L)}}},
+         {"stage_batch", std::min<int64_t>(ceil_div(chunk * 2 * sharers, threads), on_software()   ? 1
+                                                                                   : shared_halves ? 7L
+                                                                                                   : 2L)}}},
        workgroups,
        fmt::format("t{} c{} u{}{}{}", threads, columns, unroll, neighbours ? " n" : "", shared_halves ? " s" : ""),
        cost});
