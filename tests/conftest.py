@@ -21,3 +21,5 @@ def pytest_runtest_setup(item):
         pytest.fail("set WEFT_LLAMA_CPP to llama.cpp's bin folder, or deselect with -m 'not llama_cpp'")
     if item.get_closest_marker("node") and "WEFT_NODE" not in os.environ:
         pytest.fail("set WEFT_NODE to a prefix with Node.js and its openai package, or deselect with -m 'not node'")
+    if item.get_closest_marker("nginx") and "WEFT_NGINX" not in os.environ:
+        pytest.fail("set WEFT_NGINX to nginx's program, or deselect with -m 'not nginx'")

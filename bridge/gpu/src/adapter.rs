@@ -17,7 +17,9 @@ const ADAPTER_LIMITS: u32 = 64;
 static ADAPTERS: LazyLock<Vec<wgpu::Adapter>> = LazyLock::new(|| {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     descriptor.flags = wgpu::InstanceFlags::empty();
-    pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::PRIMARY))
+    let mut adapters = pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::PRIMARY));
+    adapters.sort_by_cached_key(|adapter| adapter.get_info().device_pci_bus_id); // As nvidia-smi numbers them.
+    adapters
 });
 
 #[repr(C)]

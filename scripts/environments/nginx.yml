@@ -1,0 +1,5 @@
+# nginx, for the test of the manual's balancer.
+channels:
+  - conda-forge
+dependencies:
+  - nginx=1.31
