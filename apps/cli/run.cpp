@@ -14,11 +14,6 @@
 namespace weft::cli {
 namespace {
 
-std::string_view name_of(FinishReason reason) {
-  if (reason == FinishReason::kStop) return "stop";
-  return reason == FinishReason::kLength ? "length" : "cancelled";
-}
-
 double per_second(int64_t tokens, double milliseconds) {
   return milliseconds > 0 ? 1000 * static_cast<double>(tokens) / milliseconds : 0;
 }

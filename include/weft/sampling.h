@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace weft {
 
@@ -25,5 +26,10 @@ enum class FinishReason : uint8_t {
   kLength,     ///< The token limit, or a full context.
   kCancelled,  ///< The caller asked to stop.
 };
+
+[[nodiscard]] constexpr std::string_view name_of(FinishReason reason) {
+  if (reason == FinishReason::kStop) return "stop";
+  return reason == FinishReason::kLength ? "length" : "cancelled";
+}
 
 }  // namespace weft

@@ -8,7 +8,6 @@
 namespace weft::text {
 
 BpeVocabulary::BpeVocabulary(std::span<const Token> tokens) : slots_(std::bit_ceil(2 * tokens.size() + 1), kNone) {
-  constexpr int32_t kMostIds = 1 << 22;
   size_t ids = 0, letters = 0;
   for (const Token& token : tokens) {
     if (token.id < 0 || token.id >= kMostIds)

@@ -9,6 +9,9 @@
 
 namespace weft::text {
 
+/// Tables are indexed by id, so a file may not name a larger one.
+inline constexpr int32_t kMostIds = 1 << 22;
+
 enum class TokenKind : uint8_t {
   kOrdinary,
   kAdded,    ///< Matched whole, before the text is split.

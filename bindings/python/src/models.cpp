@@ -111,11 +111,7 @@ void bind_models(nb::module_& module) {
       .def_ro("text", &Reply::text)
       .def_ro("prompt_ids", &Reply::prompt_ids)
       .def_ro("token_ids", &Reply::token_ids)
-      .def_prop_ro("finish_reason", [](const Reply& reply) {
-        return reply.finish_reason == FinishReason::kStop     ? "stop"
-               : reply.finish_reason == FinishReason::kLength ? "length"
-                                                              : "cancelled";
-      });
+      .def_prop_ro("finish_reason", [](const Reply& reply) { return name_of(reply.finish_reason); });
 
   const nb::call_guard<nb::gil_scoped_release> released;
   nb::class_<Model>(module, "Model")

@@ -10,6 +10,7 @@
 #include "text/spellings.h"
 #include "text/translation/sentences.h"
 #include "text/utf8.h"
+#include "text/vocabulary.h"
 
 namespace weft::text {
 namespace {
@@ -19,7 +20,6 @@ using formats::member;
 using nlohmann::json;
 using Ids = std::unordered_map<std::string, int32_t>;
 
-constexpr int32_t kMostIds = 1 << 22;
 constexpr char kUnknown[] = "<unk>";
 
 /// In the order of their ids. mBART has the first 25, and mBART-50 all. Some of their folders do not list them.
