@@ -2,6 +2,7 @@
 
 #include <weft/error.h>
 
+#include <new>
 #include <string>
 
 namespace weft::server {
@@ -21,6 +22,8 @@ struct ApiError : Error {
       return {500, error.what()};
     } catch (const Error& error) {
       return {400, error.what()};
+    } catch (const std::bad_alloc&) {
+      return {500, "the server is out of memory"};
     } catch (const std::exception& error) {
       return {500, error.what()};
     }

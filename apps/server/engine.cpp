@@ -102,8 +102,8 @@ void Engine::loop() {
     lock.unlock();
     try {
       busy = work(std::move(requests));
-    } catch (const std::exception& error) {
-      fail_all({500, error.what()});
+    } catch (const std::exception&) {
+      fail_all({500, ApiError::current().what()});
       scheduler_.reset();
       busy = compiling_ = false;
     }

@@ -44,6 +44,8 @@ HttpResponse error_response(const ApiError& error, const Route* route) {
   return response;
 }
 
+bool names_a_model(std::string_view path) { return path.starts_with("/v1/models/") || path.starts_with("/models/"); }
+
 ApiError too_large() { return {413, fmt::format("the body is larger than the limit of {} bytes", kMostBodyBytes)}; }
 
 }  // namespace
@@ -143,7 +145,7 @@ class Service::Handler final : public HttpHandler {
 
   const Route* route_of(const HttpRequest& request) const {
     const std::string& path = request.path;
-    const std::string name = page_file(path) ? "/" : path.starts_with("/v1/models/") ? "/v1/models" : path;
+    const std::string name = page_file(path) ? "/" : names_a_model(path) ? "/v1/models" : path;
     const auto route = std::ranges::find_if(
         routes_, [&](const Route& route) { return route.name == name || route.name == "/v1" + name; });
     return route == routes_.end() ? nullptr : &*route;
@@ -180,7 +182,7 @@ class Service::Handler final : public HttpHandler {
   HttpResponse models(const HttpRequest& request) const {
     Json entry{{"id", options.name}, {"object", "model"}, {"created", started_}, {"owned_by", "weft"}};
     entry["max_model_len"] = context();
-    if (request.path.starts_with("/v1/models/")) return {.body = dump(entry)};
+    if (names_a_model(request.path)) return {.body = dump(entry)};
     return {.body = dump({{"object", "list"}, {"data", Json::array({entry})}})};
   }
 

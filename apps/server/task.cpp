@@ -123,7 +123,7 @@ void read_format(Fields format, Fields* schema, Task& task) {
   const std::string type = format.word("type", {"text", "json_object", "json_schema"});
   if (type == "text") return;
   const Json& given = (type == "json_schema" && schema != nullptr ? *schema : format).any("schema");
-  if (type == "json_schema" && given.is_null())
+  if (type == "json_schema" && given.is_null() && (schema == nullptr || schema->any("name").is_null()))
     format.refuse(schema != nullptr ? "json_schema.schema" : "schema", "is required");
   set_grammar(task, Grammar::Kind::kJsonSchema, given.is_null() ? R"({"type": "object"})" : dump(given));
 }

@@ -58,6 +58,7 @@ def test_chat_is_what_weft_run_gives(server, weft, llama):
     assert (_text(reply), reply.choices[0].finish_reason, reply.model) == (expected["text"], "length", "tiny")
     assert (reply.usage.prompt_tokens, reply.usage.completion_tokens) == (len(expected["prompt_ids"]), 8)
     assert [model.id for model in server.client.models.list()] == [server.client.models.retrieve("tiny").id]
+    assert json.loads(server.call("/models/tiny").text)["id"] == "tiny"
 
 
 @pytest.mark.parametrize("usage", [False, True])
@@ -168,7 +169,8 @@ def test_the_clients_parse_structured_replies(server):
         assert isinstance(stream.get_final_response().output_parsed, Home)
     assert re.fullmatch(r" \d{3}-é", _text(server.chat("Hi", max_tokens=20, extra_body={"regex": r" [0-9]{3}-é"})))
     assert _text(server.chat("Hi", extra_body={"grammar": 'start: "yes" | "no"'})) in ("yes", "no")
-    assert _text(server.chat("Hi", response_format={"type": "json_object"})).startswith("{")
+    for any_object in ({"type": "json_object"}, {"type": "json_schema", "json_schema": {"name": "a"}}):
+        assert _text(server.chat("Hi", response_format=any_object)).startswith("{")
 
 
 def _check_structured(server, count):
@@ -358,6 +360,17 @@ class TestRealModel:
     @pytest.mark.node
     def test_javascript_client(self, server):
         assert "Paris" in _call_from_javascript(server)["text"]
+
+    def test_a_tool_is_called_and_its_result_is_read(self, server):
+        parameters = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+        tools = [{"type": "function", "function": {"name": "weather", "parameters": parameters}}]
+        options = {"tools": tools, "parallel_tool_calls": False, "max_tokens": 60}
+        messages = user("What is the weather in Paris?")
+        message = server.chat(messages, tool_choice="required", **options).choices[0].message
+        [call] = message.tool_calls
+        assert (call.function.name, json.loads(call.function.arguments)["city"]) == ("weather", "Paris")
+        messages += [message, {"role": "tool", "tool_call_id": call.id, "content": "It is 23 degrees in Paris."}]
+        assert "23" in _text(server.chat([*messages, *user("How many degrees is it?")], max_tokens=24))
 
     def test_sixteen_at_once(self, server):
         _check_at_once(server, [5, 60, 1500, 300] * 4, 32)
