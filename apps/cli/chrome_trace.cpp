@@ -2,19 +2,15 @@
 
 #include <weft/device.h>
 
-#include <cerrno>
-#include <cstring>
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "base/fail.h"
+#include "formats/atomic_file.h"
 
 namespace weft::cli {
 
 ChromeTrace::ChromeTrace(std::string path) : path_(std::move(path)) {
-  if (!enabled()) return;
-  file_.open(path_, std::ios::binary);
-  append(R"({"traceEvents":[)");
+  if (enabled()) const formats::AtomicFile trial(path_);
 }
 
 void ChromeTrace::record(const std::string& category, const std::function<void()>& work) {
@@ -27,22 +23,16 @@ void ChromeTrace::record(const std::string& category, const std::function<void()
     throw;
   }
   const double offset_us = end_us_;
-  std::string events;
   for (const KernelTime& kernel : finish_profile()) {
     const double start_us = offset_us + kernel.start_us;
     const nlohmann::ordered_json event = {{"name", kernel.name},       {"cat", category}, {"ph", "X"}, {"ts", start_us},
                                           {"dur", kernel.duration_us}, {"pid", 0},        {"tid", 0}};
-    events.append(std::exchange(empty_, false) ? "\n" : ",\n").append(event.dump());
+    events_.append(events_.empty() ? "\n" : ",\n").append(event.dump());
     end_us_ = std::max(end_us_, start_us + kernel.duration_us);
   }
-  append(events);
-}
-
-// Closes the JSON, and steps back so that the next text overwrites the closing.
-void ChromeTrace::append(const std::string& text) {
-  constexpr std::string_view kClosing = "\n]}\n";
-  if (!(file_ << text << kClosing << std::flush)) fail("cannot write {}: {}", path_, std::strerror(errno));
-  file_.seekp(-std::ssize(kClosing), std::ios::cur);
+  formats::AtomicFile file(path_);
+  file.append(R"({"traceEvents":[)" + events_ + "\n]}\n");
+  file.commit();
 }
 
 }  // namespace weft::cli

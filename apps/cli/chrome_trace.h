@@ -1,12 +1,11 @@
 #pragma once
 
-#include <fstream>
 #include <functional>
 #include <string>
 
 namespace weft::cli {
 
-/// A file of kernel times for chrome://tracing and Perfetto. It is whole JSON after each record().
+/// A file of kernel times for chrome://tracing and Perfetto. Each record() replaces it whole.
 class ChromeTrace {
  public:
   /// With an empty path there is no file and nothing is timed. Throws Error if the file cannot be written.
@@ -18,12 +17,8 @@ class ChromeTrace {
   [[nodiscard]] bool enabled() const { return !path_.empty(); }
 
  private:
-  void append(const std::string& text);
-
-  std::string path_;
-  std::ofstream file_;
+  std::string path_, events_;
   double end_us_ = 0;
-  bool empty_ = true;
 };
 
 }  // namespace weft::cli

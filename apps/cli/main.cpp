@@ -4,11 +4,13 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <limits>
+#include <sstream>
 
 #include "api/loading.h"
 #include "base/encoding.h"
 #include "commands.h"
 #include "console.h"
+#include "failures.h"
 #include "formats/quantization_mix.h"
 #include "serve.h"
 #include "translate.h"
@@ -16,7 +18,7 @@
 namespace weft::cli {
 namespace {
 
-constexpr int kFailure = 1, kBadUsage = 2;
+constexpr int kBadUsage = 2;
 constexpr char kModelHelp[] = "A GGUF file, a Hugging Face folder, owner/repo or owner/repo:Q4_K_M";
 
 // Unlike CLI::Range, this refuses NaN and says what is wanted in words.
@@ -255,7 +257,10 @@ int parse_and_execute(int argc, char** argv) {
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
     return 0;
   } catch (const CLI::Success& request) {
-    return app.exit(request);
+    std::ostringstream text;
+    app.exit(request, text);
+    print(text.str());
+    return 0;
   } catch (const CLI::ParseError& error) {
     std::string message = error.what();
     if (const std::string own_name = "weft: "; message.starts_with(own_name)) message.erase(0, own_name.size());
@@ -268,14 +273,12 @@ int parse_and_execute(int argc, char** argv) {
 }  // namespace weft::cli
 
 int main(int argc, char** argv) {
+  weft::cli::handle_sudden_ends();
   int status = weft::cli::kFailure;
   try {
     status = weft::cli::parse_and_execute(argc, argv);
-  } catch (const std::bad_alloc&) {
-    weft::cli::note("out of memory");
-  } catch (const std::exception& error) {
-    weft::cli::note(error.what());
+  } catch (const std::exception&) {
+    weft::cli::note_exception();
   }
-  std::cout.flush();
   std::quick_exit(status);  // The system frees the GPU's objects far sooner than their destructors would.
 }

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "base/fail.h"
+#include "failures.h"
 
 namespace weft::cli {
 namespace {
@@ -48,7 +49,7 @@ Terminal::Terminal() : history_(history_init(), history_end), editor_(open_edito
   el_set(editor_.get(), EL_SIGNAL, 1);
 }
 
-Terminal::~Terminal() { handle_interrupts(SIG_DFL, 0); }
+Terminal::~Terminal() { handle_sudden_ends(); }
 
 std::optional<std::string> Terminal::read_message() {
   interrupt_seen = false;

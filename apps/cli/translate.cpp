@@ -51,13 +51,7 @@ class Input {
 class Output {
  public:
   explicit Output(const std::string& path) {
-    if (path == "-") return;
-    if (fs::is_directory(path)) fail("cannot write {}: it is a folder", path);
-    if (fs::exists(path) && !fs::is_regular_file(path)) {  // Such as /dev/null, which must not be replaced.
-      if (std::freopen(path.c_str(), "wb", stdout) == nullptr) formats::fail_with_errno("write", path);
-      return;
-    }
-    file_.emplace(fs::weakly_canonical(path));
+    if (path != "-") file_.emplace(path);
   }
 
   void write(std::string_view text) { file_ ? file_->append(text) : print(text); }

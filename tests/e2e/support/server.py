@@ -21,10 +21,11 @@ def user(text):
 
 
 class Server:
-    def __init__(self, model, *options, key=None, disable=""):
+    def __init__(self, model, *options, key=None, disable="", environment=()):
         weft = Weft()
         weft.disable(disable)
         weft.environment.pop("WEFT_API_KEY", None)
+        weft.environment.update(environment)
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
             weft.command("serve", model, "--port", 0, "--json", *options),
