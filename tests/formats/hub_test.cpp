@@ -316,6 +316,10 @@ TEST_F(HubTest, VariablesOverrideTheDefaults) {
   const auto settings = hub::Settings::from_environment();
   EXPECT_EQ(settings.token, "from-variable");
   EXPECT_EQ(settings.cache, folder / "elsewhere");
+  set_variable("HF_HUB_CACHE", "${HOME}/$HF_TOKEN/$WEFT_UNSET");
+  EXPECT_EQ(hub::Settings::from_environment().cache, folder / "from-variable/$WEFT_UNSET");
+  set_variable("HF_HUB_DOWNLOAD_TIMEOUT", "0");
+  EXPECT_EQ(hub::Settings::from_environment().download_timeout.count(), 10);
   set_variable("HF_HUB_DOWNLOAD_TIMEOUT", "soon");
   EXPECT_THAT(resolving(), FailsWith("HF_HUB_DOWNLOAD_TIMEOUT"));
 }

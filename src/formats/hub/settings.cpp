@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
+#include <regex>
 
 #include "base/fail.h"
 #include "formats/letter_case.h"
@@ -21,10 +22,19 @@ std::string variable(std::initializer_list<const char*> names, std::string fallb
   return fallback;
 }
 
+// $NAME and ${NAME}, which stay as they are unless set. Files of variables are not read by a shell.
+std::string with_variables(std::string path) {
+  static const std::regex kVariable(R"(\$(\w+)|\$\{(\w+)\})");
+  std::string done;
+  for (std::smatch found; std::regex_search(path, found, kVariable); path = found.suffix())
+    done += found.prefix().str() + variable({(found.str(1) + found.str(2)).c_str()}, found.str());
+  return done + path;
+}
+
 fs::path path_variable(std::initializer_list<const char*> names, const fs::path& fallback) {
   std::string path = variable(names, fallback.string());
   if (path == "~" || path.starts_with("~/")) path.replace(0, 1, variable({"HOME", "USERPROFILE"}, "."));
-  return path;
+  return with_variables(path);
 }
 
 bool flag_variable(std::initializer_list<const char*> names) {
@@ -34,7 +44,8 @@ bool flag_variable(std::initializer_list<const char*> names) {
 
 std::chrono::seconds timeout_variable(const char* name) {
   constexpr double kLongest = 30'000;  // libcurl keeps its stall limit in 16 bits.
-  const std::string text = variable({name}, "10");
+  std::string text = variable({name}, "0");
+  if (text == "0") text = "10";
   char* end = nullptr;
   const double seconds = std::strtod(text.c_str(), &end);
   if (*end != '\0' || !(seconds > 0)) fail("{} must be a positive number of seconds, not {:?}", name, text);
