@@ -10,6 +10,7 @@ namespace {
 using namespace nn;
 
 constexpr double kEpsilon = 1e-5;
+constexpr int64_t kMostPositions = 1 << 14;
 
 /// The sines, then the cosines. The slowest turns by 10,000^-((half - 1) / `steps`) for each position.
 std::vector<float> sinusoids(int64_t first, int64_t count, int64_t width, int64_t steps) {
@@ -36,6 +37,9 @@ struct Reader {
   [[nodiscard]] LayerNorm norm(const std::string& name) const { return loader.layer_norm(name, width, kEpsilon); }
 
   [[nodiscard]] Array position_table(const std::string& side) const {
+    // Where the table is computed, no tensor bounds its size.
+    if (positions > kMostPositions || positions * width > kMostPositions * 4096)
+      fail("the model cannot have {} positions of width {}", positions, width);
     const std::string name = side + ".embed_positions.weight";
     // fairseq counts positions from after its padding token.
     const int64_t skipped = type == "marian" ? 0 : type == "m2m_100" ? settings.count("pad_token_id", 1) + 1 : 2;

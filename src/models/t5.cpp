@@ -36,7 +36,8 @@ struct Reader {
   [[nodiscard]] Array biases(const std::string& side) const {
     const int64_t buckets = settings.size("relative_attention_num_buckets", 32);
     const int64_t reach = settings.size("relative_attention_max_distance", 128);
-    if (buckets < 4 || reach <= buckets / 2) fail("{} buckets do not suit distances up to {}", buckets, reach);
+    if (buckets < 4 || reach <= buckets / 2 || reach * heads > 1 << 22)
+      fail("{} buckets do not suit distances up to {}", buckets, reach);
     const std::vector<float> table =
         read_table(checkpoint, side + ".block.0.layer.0.SelfAttention.relative_attention_bias.weight", buckets, heads);
     const int64_t each_way = side == "encoder" ? buckets / 2 : buckets;
@@ -87,7 +88,8 @@ EncoderDecoder load_t5(Loader& loader, const formats::Checkpoint& checkpoint) {
   // transformers 5 saves every T5 as tied, and keeps the original answer under the first name.
   const bool scaled = settings.flag("scale_decoder_outputs", true) && settings.flag("tie_word_embeddings", true);
   // Its positions have no end, so the user may ask for more than it was trained on.
-  const int64_t context = std::max(loader.choices.context, settings.size("n_positions", 512));
+  const int64_t trained = settings.size("n_positions", 512), context = std::max(loader.choices.context, trained);
+  if (trained > 1 << 14) fail("the model cannot have {} positions", trained);
   return {.encoder = reader.stack("encoder", source_embedding, layers),
           .decoder = reader.stack("decoder", target_embedding, settings.size("num_decoder_layers", layers)),
           .head = {head},
