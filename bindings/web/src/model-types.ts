@@ -87,6 +87,8 @@ export interface Model {
   readonly context: number;
   /** The memory in the model's GPU buffers. */
   readonly gpuBytes: number;
+  /** The size of its WebAssembly memory, which is the most that it has needed. */
+  readonly wasmBytes: number;
 
   /** Answers `prompt` as a user's message. With `raw`, or if there is no chat template, continues it instead. */
   generate(prompt: string, options?: GenerateOptions): Generation;

@@ -1,0 +1,1 @@
+export const wasmUrl = new URL("engine.wasm", import.meta.url);
