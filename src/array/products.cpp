@@ -159,15 +159,17 @@ Array vecdot(const Array& a, const Array& b, int axis) {
 }
 
 Array kron(const Array& a, const Array& b) {
+  const int rank = std::max(a.ndim(), b.ndim());
   Shape outer, inner, shape;
-  for (int axis = -std::max(a.ndim(), b.ndim()); axis < 0; ++axis) {
+  for (Shape* sizes : {&outer, &inner, &shape}) sizes->reserve(size_t{2} * rank);
+  for (int axis = -rank; axis < 0; ++axis) {
     const int64_t blocks = -axis > a.ndim() ? 1 : a.shape(axis);
     const int64_t block = -axis > b.ndim() ? 1 : b.shape(axis);
     outer.insert(outer.end(), {blocks, 1});
     inner.insert(inner.end(), {1, block});
     shape.push_back(blocks * block);
   }
-  return reshape(reshape(a, outer) * reshape(b, inner), shape);
+  return reshape(reshape(a, std::move(outer)) * reshape(b, std::move(inner)), std::move(shape));
 }
 
 }  // namespace weft

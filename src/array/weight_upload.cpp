@@ -21,6 +21,8 @@ namespace {
 using kernels::kTileRows;
 
 constexpr int64_t kPieceBytes = int64_t{2} << 20;
+/// These take too little staging memory to be worth a wait.
+constexpr size_t kFewPieces = 4;
 /// Repacked at once, and still in a core's cache when they are sent.
 constexpr int64_t kRepackBytes = int64_t{128} << 10;
 
@@ -141,7 +143,11 @@ void WeightUpload::finish() {
   allocate();
   const auto pieces = std::make_shared<std::vector<Piece>>(std::exchange(pieces_, {}));
   parallel_for_then(
-      std::ssize(*pieces), [pieces](int64_t i) { send((*pieces)[i]); }, [pieces] { note_ranges(*pieces); });
+      std::ssize(*pieces), [pieces](int64_t i) { send((*pieces)[i]); },
+      [pieces] {
+        note_ranges(*pieces);
+        if (pieces->size() > kFewPieces) gpu::end_uploads();
+      });
 }
 
 }  // namespace weft::array

@@ -13,9 +13,9 @@ using graph::Node;
 /// A small node must not take a large buffer, or the next large node would need another.
 constexpr int64_t kMostWaste = 4;
 
-/// Two sizes to each doubling, so that plans of slowly rising sizes do not each keep buffers of their own.
+/// Four sizes to each doubling, so that plans of slowly rising sizes do not each keep buffers of their own.
 int64_t scratch_size(int64_t bytes) {
-  const int64_t rounded = round_up(bytes, std::max<int64_t>(floor_pow2(bytes) / 2, 64));
+  const int64_t rounded = round_up(bytes, std::max<int64_t>(floor_pow2(bytes) / 4, 64));
   return count_parts(rounded) == 1 ? rounded : bytes;
 }
 

@@ -73,6 +73,8 @@ Outline::Outline(std::span<const NodePtr> outputs) {
   std::pmr::unordered_map<const void*, size_t> numbers(&arena);  // Of nodes, and of storages.
   std::pmr::unordered_map<uint64_t, size_t> constants(&arena);
   std::pmr::vector<std::pair<Node*, size_t>> path(&arena);  // Each node, and its next input.
+  numbers.reserve(kUsualNodes);
+  path.reserve(kUsualNodes);
   order.reserve(kUsualNodes);
   key.reserve(kUsualNodes * 16);
   KeyWriter writer(key);

@@ -12,11 +12,12 @@ class PagePool {
  public:
   explicit PagePool(nn::KvCache& cache, bool windowed = false) : cache_(cache), windowed_(windowed) {}
 
-  /// Makes sure that this many pages can be taken.
-  void reserve(int64_t pages) {
+  /// Makes sure that this many pages can be taken, for a caller who will need at most `later` more.
+  void reserve(int64_t pages, int64_t later = INT32_MAX) {
     const int64_t needed = in_use() + pages;
     // Growing copies the whole cache, so it takes some pages ahead.
-    if (needed > cache_.pages(windowed_)) cache_.grow(needed + std::max<int64_t>(4, needed / 16), windowed_);
+    if (needed > cache_.pages(windowed_))
+      cache_.grow(needed + std::min(std::max<int64_t>(4, needed / 16), later), windowed_);
   }
 
   [[nodiscard]] int32_t take() {

@@ -71,6 +71,9 @@ Sequence* Roster::admit() {
   const int64_t missing = sequence.memory.pages_missing(length);
   if (missing > 0 && !make_room(missing + running_, sequence)) return nullptr;
 
+  if (running_ == 0 && waiting_.size() == 1)
+    pools_.full.reserve(missing, sequence.memory.pages_missing(waiting_.front()->limit) - missing);
+
   sequence.job = std::move(waiting_.front());
   waiting_.pop_front();
   ++running_;

@@ -10,4 +10,7 @@ namespace weft::gpu {
 /// last, and then an empty one.
 void upload_pieces(const Buffer& buffer, int64_t offset, const std::function<std::span<const std::byte>()>& next);
 
+/// Frees the staging memory, of which each thread that uploads holds some.
+void end_uploads();
+
 }  // namespace weft::gpu

@@ -39,18 +39,18 @@ NodePtr view(const NodePtr& x, Shape shape, View layout) {
 }
 
 NodePtr reshape(const NodePtr& x, Shape shape) {
+  if (shape == x->shape) return x;
   View layout{row_major_strides(shape)};
-  return shape == x->shape ? x : view(x, std::move(shape), std::move(layout));
+  return view(x, std::move(shape), std::move(layout));
 }
 
 NodePtr broadcast(const NodePtr& x, Shape shape) {
   if (shape == x->shape) return x;
-  std::vector<int64_t> strides = row_major_strides(x->shape);
-  for (size_t axis = 0; axis < strides.size(); ++axis) {
-    if (x->shape[axis] == 1) strides[axis] = 0;
-  }
-  strides.insert(strides.begin(), shape.size() - strides.size(), 0);
-  return view(x, std::move(shape), {strides});
+  if (x->is<Constant>()) return view(x, std::move(shape), {});
+  std::vector<int64_t> strides(shape.size());
+  for (int64_t from_end = 1, inner = 1; from_end <= std::ssize(x->shape); inner *= x->shape.end()[-from_end++])
+    strides.end()[-from_end] = x->shape.end()[-from_end] == 1 ? 0 : inner;
+  return view(x, std::move(shape), {std::move(strides)});
 }
 
 NodePtr permute(const NodePtr& x, std::span<const size_t> axes) {
@@ -75,8 +75,10 @@ NodePtr slice(const NodePtr& x, size_t axis, int64_t start, int64_t count, int64
 
 bool is_reshape(const Node& node) {
   if (!node.is<View>() || node.as<View>().offset != 0 || node.size() != node.input(0)->size()) return false;
-  const std::vector<Run> runs = runs_of(node);
-  return runs.empty() || (runs.size() == 1 && runs[0].stride == 1);
+  for (int64_t axis = std::ssize(node.shape), inner = 1; axis-- > 0; inner *= node.shape[axis]) {
+    if (node.shape[axis] != 1 && node.as<View>().strides[axis] != inner) return false;
+  }
+  return true;
 }
 
 const Node* under_reshapes(const Node* node) {

@@ -18,8 +18,8 @@ _ARRAYS = (Array, np.ndarray)
 
 def eval(*arrays: Array) -> None:
     """Submits the work that the arrays need, without waiting for it. They then keep their values on the GPU."""
-    if len(arrays) == 1:
-        _core.eval(handle(arrays[0]))
+    if len(arrays) == 1 and type(arrays[0]) is Array:
+        _core.eval(arrays[0]._handle)
     else:
         _core.eval(handles(arrays))
 

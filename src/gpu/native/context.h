@@ -59,6 +59,7 @@ struct Context {
   std::recursive_mutex mutex;
   Object pending;  ///< The encoder of work not yet submitted.
   double pending_operations = 0;
+  Submission checkpoint;  ///< What flush_soon() waits for next.
 
   /// Throws DeviceError if anything has failed.
   void check() const;

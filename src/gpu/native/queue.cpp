@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cctype>
 #include <thread>
+#include <utility>
 
 #include "base/fail.h"
 #include "gpu/native/context.h"
@@ -11,8 +12,10 @@ namespace {
 
 /// Less work than this is not worth a submission of its own.
 constexpr double kLeastToSplit = 2.5e10;
-/// flush_soon() waits for the device once in this many calls.
-constexpr uint64_t kMostCallsAhead = 2048;
+/// Once in this many calls, flush_soon() waits for the work from before the last time that it did.
+constexpr uint64_t kCallsBetweenWaits = 1024;
+/// A long queue of small dispatches goes in pieces, so that the GPU runs one while the host records the next.
+constexpr int64_t kLongQueue = 512, kPieceOfLongQueue = 128;
 
 /// The most work for one submission. Drivers reset a GPU whose submission takes about two seconds.
 double most_operations() { return capabilities().info.kind == "discrete" ? 5e11 : 1e11; }
@@ -88,17 +91,20 @@ void Context::record_queued() {
   {
     const std::scoped_lock lock(queue_mutex);
     batch.swap(queued);
+    queued.reserve(batch.size());
   }
   // The first submission of long work is short, so that the GPU starts while the host records the rest.
   const double total = operations_of(batch);
   double limit = std::min(most_operations(), total > kLeastToSplit ? total / 5 : most_operations());
   for (auto first = batch.begin(); first != batch.end();) {
-    if (pending_operations >= limit) {
+    if (first != batch.begin() || pending_operations >= limit) {
       submit_recorded(*this);
       limit = most_operations();
     }
     auto last = first;
-    while (last != batch.end() && pending_operations < limit) pending_operations += (*last++)->operations;
+    const auto end =
+        std::ssize(batch) > kLongQueue ? first + std::min(kPieceOfLongQueue, batch.end() - first) : batch.end();
+    while (last != end && pending_operations < limit) pending_operations += (*last++)->operations;
     if (!record_profiled({first, last})) record({first, last});
     first = last;
   }
@@ -160,7 +166,10 @@ void flush() {
 void flush_soon() {
   static Submitter submitter;
   static std::atomic<uint64_t> calls = 0;
-  ++calls % kMostCallsAhead == 0 ? wait() : submitter.wake();
+  if (++calls % kCallsBetweenWaits != 0) return submitter.wake();
+  Context& device = context();
+  const std::scoped_lock lock(device.mutex);
+  if (const Submission earlier = std::exchange(device.checkpoint, device.submit())) device.wait_for(earlier);
 }
 
 void wait() {

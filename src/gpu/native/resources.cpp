@@ -42,7 +42,7 @@ BufferPtr allocate(int64_t bytes) {
 
 std::vector<BufferPtr> allocate_together(std::span<const int64_t> sizes) {
   constexpr int64_t kAlignment = 256;  // The most that a device may ask of a binding's offset.
-  const int64_t most = std::min(capabilities().max_binding_bytes, int64_t{1} << 30);
+  const int64_t most = std::min<int64_t>(capabilities().max_binding_bytes, INT32_MAX);
   std::vector<BufferPtr> parts;
   while (!sizes.empty()) {
     size_t count = 1;

@@ -64,6 +64,12 @@ void upload_pieces(const Buffer& buffer, int64_t offset, const std::function<std
   }
 }
 
+void end_uploads() {
+  const std::scoped_lock lock(context().mutex);
+  wait();
+  staging().uploads.clear();
+}
+
 void upload(const Buffer& buffer, int64_t offset, std::span<const std::byte> bytes) {
   upload_pieces(buffer, offset, [&] { return std::exchange(bytes, {}); });
 }

@@ -67,6 +67,8 @@ void upload_pieces(const Buffer& buffer, int64_t offset, const std::function<std
   }
 }
 
+void end_uploads() {}  // The browser owns the staging memory.
+
 ReadbackPtr start_read(const Buffer& buffer, int64_t bytes) {
   hand_over();
   auto readback = std::make_shared<Readback>();
