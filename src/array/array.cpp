@@ -7,6 +7,7 @@
 #include "array/program.h"
 #include "array/ranges.h"
 #include "compile/executable.h"
+#include "gpu/reads.h"
 
 namespace weft {
 namespace {
@@ -96,10 +97,7 @@ void Array::read(DType dtype, std::span<std::byte> bytes) const {
   const Array converted = astype(*this, dtype);
   eval({&converted, 1});
   const compile::Storage& storage = array::storage_of(converted);
-  for (size_t i = 0; i <= storage.later_parts.size(); ++i) {
-    const std::span<std::byte> part = in_part(bytes, i);
-    gpu::finish_read(gpu::start_read(*storage.part(i), std::ssize(part)), part);
-  }
+  for (size_t i = 0; i <= storage.later_parts.size(); ++i) gpu::download(*storage.part(i), in_part(bytes, i));
 }
 
 void eval(std::span<const Array> arrays) {

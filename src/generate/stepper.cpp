@@ -263,8 +263,9 @@ bool Stepper::compile_ahead() {
 
 void Stepper::append(array::Program& program, int64_t count, std::vector<float>& results) {
   program.run();
-  const std::vector<float> values = program.output(0).to_vector<float>();
-  results.insert(results.end(), values.begin(), values.begin() + count);
+  results.resize(results.size() + count);
+  const Array values = slice(reshape(program.output(0), {-1}), 0, 0, count);
+  values.read(DType::kFloat32, std::as_writable_bytes(std::span(results).last(count)));
 }
 
 void Stepper::append_logits(const Run& run, std::vector<float>& logits) {

@@ -1,4 +1,4 @@
-// What a loop must know of reads, to serve a browser too, where nothing may block.
+// Reads that differ between a native process and a browser, where nothing may block.
 #pragma once
 
 #include "gpu/device.h"
@@ -11,5 +11,8 @@ namespace weft::gpu {
 /// How many steps like the latest must be queued to keep the GPU busy while a result makes its way to the host, where
 /// that is slow. Otherwise 0.
 [[nodiscard]] size_t steps_during_read();
+
+/// As start_read() and then finish_read(), for bulk data, through a bounded amount of staging memory.
+void download(const Buffer& buffer, std::span<std::byte> bytes);
 
 }  // namespace weft::gpu

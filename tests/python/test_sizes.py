@@ -43,6 +43,12 @@ def test_a_few_shaders_serve_all_sizes(name, matrices):
     assert len(shaders) <= (8 if name == "sum" else 4)  # A whole sum has two levels.
 
 
+@pytest.mark.parametrize("size", [0, 1, 2**21 - 1, 2**21, 2**21 + 1, 5 * 2**21 + 3])
+def test_transfers_in_pieces_keep_every_byte(size):
+    x = np.random.default_rng(size).integers(0, 256, size, "uint8")
+    assert np.array_equal(np.asarray(weft.asarray(x)), x)
+
+
 def test_a_cached_expression_takes_new_scalars():
     x, wide = weft.asarray([1.0, 2.0]), weft.asarray(np.array([1, 2]))
     for a, b in [(2, 3), (3, 2), (5, 5), (7, -1), (0, 0)]:

@@ -87,6 +87,10 @@ void finish_read(const ReadbackPtr& readback, std::span<std::byte> bytes) {
   host_finishRead(readback.get(), bytes.data(), bytes.size());
 }
 
+void download(const Buffer& buffer, std::span<std::byte> bytes) {
+  finish_read(start_read(buffer, std::ssize(bytes)), bytes);
+}
+
 void flush() {
   hand_over();
   host_submit(is_heavy(std::exchange(unsubmitted_operations, 0)));
