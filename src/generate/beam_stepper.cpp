@@ -6,6 +6,7 @@
 
 #include "array/stateful_ops.h"
 #include "base/numbers.h"
+#include "generate/fields.h"
 
 namespace weft::generate {
 namespace {
@@ -39,10 +40,6 @@ Array mask_for(const models::EncoderDecoder& model, std::span<const int32_t> ban
   mask.resize(model.head.weights.rows(), kNever);
   for (const int32_t token : banned) mask[token] = kNever;
   return Array(mask);
-}
-
-Array column(const Array& table, int64_t rows, int64_t index) {
-  return slice(slice(table, 0, 0, rows), 1, index, index + 1);
 }
 
 }  // namespace
@@ -103,7 +100,7 @@ void BeamStepper::encode_together(std::span<const SourceRun> runs) {
   source_fields_.write<int32_t>(0, fields);
 
   if (!encoders_.contains(rows)) {
-    const auto field = [&](SourceField which) { return reshape(column(source_fields_.array(), rows, which), {-1}); };
+    const auto field = [&](SourceField which) { return field_of(source_fields_, rows, which); };
     encoders_.try_emplace(rows,
                           model_->encode({field(kToken), field(kFirstRow), field(kLastRow)}, field(kSlot), sources));
   }
@@ -140,7 +137,7 @@ void BeamStepper::expect(int64_t sentences) {
 Array BeamStepper::trace(int64_t sentences) const {
   const int64_t beams = mode_.beams, rows = sentences * beams;
   const auto field = [&](StepField which) {
-    return reshape(broadcast_to(column(steps_.array(), sentences, which), {sentences, beams}), {rows});
+    return reshape(broadcast_to(expand_dims(field_of(steps_, sentences, which), 1), {sentences, beams}), {rows});
   };
   const auto of_each_beam = [&](StepField which) {
     return field(which) + reshape(broadcast_to(arange(beams), {sentences, beams}), {rows});

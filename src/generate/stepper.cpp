@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "compile/tuner.h"
 #include "generate/draws.h"
+#include "generate/fields.h"
 #include "kernels/variants.h"
 
 namespace weft::generate {
@@ -30,7 +31,7 @@ enum Field : uint8_t {
   kOutputRow,
   kSeed,
   kPlace,
-  kFields
+  kFields = 12  // Whole quads.
 };
 
 constexpr int64_t kFewestPackedRows = 16;
@@ -59,7 +60,7 @@ Stepper::Stepper(std::shared_ptr<models::LanguageModel> model, int64_t context, 
       max_rows_(most_rows()),
       slots_each_(state_slots_each(max_sequences)),
       cache_(model_->cache_shape(), 1 + slots_each_ * max_sequences + shared_slots, model_->byte_keys),
-      fields_({kFields * std::max(max_rows_, bucket(max_sequences))}, DType::kInt32),
+      fields_({std::max(max_rows_, bucket(max_sequences)), kFields}, DType::kInt32),
       latest_({max_sequences}, DType::kInt32),
       each_({max_rows_}, DType::kInt32),
       page_tables_{{{bucket(max_sequences), cache_.shape().attention.empty() ? 1 : ceil_div(context, kPageTokens)},
@@ -92,29 +93,27 @@ std::vector<Stepper::Form> Stepper::likely_forms() const {
   const int64_t places = latest_.array().size(), context = page_tables_.state.array().shape(1) * kPageTokens;
   const bool pages = !cache_.shape().attention.empty();
   std::vector<Form> forms;
-  for (const Output output : {Output::kToken, Output::kHeldLogits}) {
-    for (const bool long_context : {false, true}) {
-      if (long_context && context <= kShortKeys) continue;
-      const int64_t longest = pages ? std::min(max_rows_, long_context ? context : kShortKeys) : max_rows_;
-      for (int64_t rows = 1; rows <= max_rows_; rows = bucket(rows + 1)) {
-        if (rows <= longest) forms.push_back({rows, Layout::kOneSequence, long_context, output});
-        if (rows > 1 && rows <= bucket(places)) forms.push_back({rows, Layout::kTokenEach, long_context, output});
-        if (places > 1 && rows >= kFewestPackedRows && rows <= std::min(kMostPackedRows, places * context) &&
-            cache_.shape().states.empty())
-          forms.push_back({rows, Layout::kPacked, long_context, output});
-      }
+  for (const bool long_context : {false, true}) {
+    if (long_context && context <= kShortKeys) continue;
+    const int64_t longest = pages ? std::min(max_rows_, long_context ? context : kShortKeys) : max_rows_;
+    for (int64_t rows = 1; rows <= max_rows_; rows = bucket(rows + 1)) {
+      const bool several = rows > 1 && rows <= bucket(places);
+      if (rows <= longest) forms.push_back({rows, Layout::kOneSequence, long_context, Output::kToken});
+      if (several) forms.push_back({rows, Layout::kTokenEach, long_context, Output::kToken});
+      if (places > 1 && rows >= kFewestPackedRows && rows <= std::min(kMostPackedRows, places * context) &&
+          cache_.shape().states.empty())
+        forms.push_back({rows, Layout::kPacked, long_context, Output::kToken});
+      // A prompt's step that holds its logits has no shader that these and the others lack.
+      if (rows == 1 || several)
+        forms.push_back({rows, several ? Layout::kTokenEach : Layout::kOneSequence, long_context, Output::kHeldLogits});
     }
   }
   return forms;
 }
 
-Array Stepper::field(const Form& form, int which, int64_t count) const {
-  return slice(fields_.array(), 0, which * form.rows, which * form.rows + count);
-}
-
 nn::Batch Stepper::batch_of(const Form& form) const {
   const int64_t sequences = sequences_in(form);
-  const auto by_row = [&](Field which) { return field(form, which, form.rows); };
+  const auto by_row = [&](Field which) { return field_of(fields_, form.rows, which); };
   const auto tables = [&](const Mirrored<int32_t>& all) {
     return form.layout == Layout::kPacked ? take(all.state.array(), by_row(kRun))
                                           : slice(all.state.array(), 0, 0, sequences);
@@ -125,12 +124,12 @@ nn::Batch Stepper::batch_of(const Form& form) const {
           .page_tables = tables(page_tables_),
           .expected_keys = form.long_context ? 8 * kShortKeys : kShortKeys,
           .windowed = nn::Paging{by_row(kWindowSlot), tables(window_tables_)},
-          .state_slots = array::StateSlots{field(form, kSourceSlot, sequences), by_row(kTargetSlot)}};
+          .state_slots = array::StateSlots{field_of(fields_, sequences, kSourceSlot), by_row(kTargetSlot)}};
 }
 
 Array Stepper::trace(const Form& form, nn::Batch& batch) const {
   const int64_t sequences = sequences_in(form);
-  const auto field = [&](Field which, int64_t count) { return this->field(form, which, count); };
+  const auto field = [&](Field which, int64_t count) { return field_of(fields_, count, which); };
   const Array places = field(kPlace, sequences);
   if (form.output == Output::kLogits || form.output == Output::kLayers) return model_->logits(batch, cache_);
   if (form.output == Output::kLogProbabilities)
@@ -170,15 +169,16 @@ array::Program& Stepper::program(const Form& form) {
 
 void Stepper::clear_fields(const Form& form) {
   field_values_.assign(kFields * form.rows, 0);
-  for (const Field which : {kCacheSlot, kWindowSlot, kTargetSlot, kPlace})
-    std::fill_n(field_values_.begin() + which * form.rows, form.rows, -1);
+  for (int64_t row = 0; row < form.rows; ++row) {
+    for (const Field which : {kCacheSlot, kWindowSlot, kTargetSlot, kPlace}) field_values_[row * kFields + which] = -1;
+  }
 }
 
 array::Program& Stepper::feed(std::span<const Run> runs, Output output, std::span<const int32_t> next) {
   const Form form = form_of(runs, output);
   clear_fields(form);
-  const auto field = [&](Field which) { return std::span(field_values_).subspan(which * form.rows, form.rows); };
-  std::ranges::copy(next, field(kNextToken).begin());
+  const auto field = [&](int64_t row, Field which) -> int32_t& { return field_values_[row * kFields + which]; };
+  for (int64_t row = 0; row < std::ssize(next); ++row) field(row, kNextToken) = next[row];
 
   int64_t row = 0;
   for (int64_t i = 0; i < std::ssize(runs); ++i) {
@@ -187,29 +187,30 @@ array::Program& Stepper::feed(std::span<const Run> runs, Output output, std::spa
     const auto slot_in = [&](std::span<const int32_t> pages) {
       return pages.empty() ? -1 : pages[position / kPageTokens] * kPageTokens + position % kPageTokens;
     };
-    field(kSourceSlot)[i] = run.source_slot;
-    std::ranges::copy(run.target_slots, field(kTargetSlot).begin() + row);
+    field(i, kSourceSlot) = run.source_slot;
+    for (int64_t at = 0; at < std::ssize(run.target_slots); ++at) field(row + at, kTargetSlot) = run.target_slots[at];
     for (const int32_t token : run.tokens) {
-      field(kToken)[row] = token;
-      field(kRun)[row] = i;
-      field(kPosition)[row] = position;
-      field(kCacheSlot)[row] = slot_in(run.pages);
-      field(kWindowSlot)[row++] = slot_in(run.window_pages);
+      field(row, kToken) = token;
+      field(row, kRun) = i;
+      field(row, kPosition) = position;
+      field(row, kCacheSlot) = slot_in(run.pages);
+      field(row++, kWindowSlot) = slot_in(run.window_pages);
       ++position;
     }
     // Rows that pad a sequence repeat its last position, since attention wants positions in order.
-    if (form.layout == Layout::kOneSequence) std::ranges::fill(field(kPosition).subspan(row), position - 1);
+    for (int64_t at = row; form.layout == Layout::kOneSequence && at < form.rows; ++at)
+      field(at, kPosition) = position - 1;
     const int64_t table = i * page_tables_.state.array().shape(1);
     page_tables_.update(table, run.pages);
     window_tables_.update(table, run.window_pages);
     if (run.sampling == nullptr) continue;
     const Sampling& how = *run.sampling;
     settings_.update(i * kSamplerSettings, sampler_settings(how, model_->vocabulary()));
-    field(kOutputRow)[i] = row - 1;
+    field(i, kOutputRow) = row - 1;
     const int64_t draws = output == Output::kEachToken ? row : 1;
     for (int64_t draw = 0; draw < draws; ++draw)
-      field(kSeed)[i + draw] = seed_at(how.seed, position - draws + 1 + draw);
-    field(kPlace)[i] = run.place;
+      field(i + draw, kSeed) = seed_at(how.seed, position - draws + 1 + draw);
+    field(i, kPlace) = run.place;
   }
   fields_.write<int32_t>(0, field_values_);
   array::Program& chosen = program(form);

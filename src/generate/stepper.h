@@ -85,7 +85,6 @@ class Stepper {
   [[nodiscard]] std::vector<Form> likely_forms() const;
   void clear_fields(const Form& form);
   array::Program& program(const Form& form);
-  [[nodiscard]] Array field(const Form& form, int which, int64_t count) const;
   [[nodiscard]] nn::Batch batch_of(const Form& form) const;
   [[nodiscard]] Array trace(const Form& form, nn::Batch& batch) const;
   array::Program& feed(std::span<const Run> runs, Output output, std::span<const int32_t> next = {});
@@ -95,7 +94,7 @@ class Stepper {
   int64_t max_rows_;
   int32_t slots_each_;
   nn::KvCache cache_;
-  array::State fields_;  // Integers that change every step: [field, row].
+  array::State fields_;  // Integers that change every step: [row, field].
   array::State latest_;  // Each place's latest token.
   array::State each_;    // The tokens of sample_each().
   Mirrored<int32_t> page_tables_, window_tables_;
