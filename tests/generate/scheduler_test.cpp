@@ -160,13 +160,20 @@ TEST(Scheduler, RepeatsAReplyForItsSeed) {
 constexpr SchedulerOptions kServing{.context = 400, .max_sequences = 4, .interleave = true, .shared_tokens = 512};
 
 TEST(Scheduler, RepliesGoOnWhilePromptsAreRead) {
-  Scheduler scheduler(model(), kServing);
-  const std::vector<int64_t> lengths{5, 9, 380, 30, 1, 17};
+  std::vector<int64_t> lengths{5, 9, 380, 30, 1, 17};
+  size_t last_long = 2;
+  SchedulerOptions options = kServing;
+  if (current_device().kind != "software") {  // A GPU's turn at prompts is longer.
+    last_long = 8;
+    lengths.resize(last_long + 1, 380);
+    options.max_sequences = 16;
+  }
+  Scheduler scheduler(model(), options);
   std::vector<Reply> replies(lengths.size());
   for (size_t i = 0; i < lengths.size(); ++i) {
     submit(scheduler, {random_prompt(lengths[i]), 12, {.repeat_penalty = i == 3 ? 3.0F : 1.0F}}, replies[i]);
   }
-  while (replies[2].tokens.empty()) scheduler.step();
+  while (replies[last_long].tokens.empty()) scheduler.step();
   EXPECT_GT(replies[0].tokens.size(), 1);
   scheduler.run();
   for (size_t i = 0; i < lengths.size(); ++i) {
