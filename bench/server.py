@@ -15,7 +15,7 @@ import subprocess
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from bench.process import Command, ProgramError, json_lines
 from bench.suites import GENERATED, Model
 
 type Body = dict[str, Any]
+type Ready = Callable[[], int]  # Waits for a server, and gives its port.
 
 HOST = "127.0.0.1"
 CLIENTS = 32
@@ -128,55 +129,63 @@ def _is_ready(port: int, path: str, sign: bytes) -> bool:
 
 
 @contextlib.contextmanager
-def _serving(command: Command, path: str, sign: bytes) -> Iterator[int]:
-    """Yields the port, once the page at `path` has the sign that the server is ready."""
+def _serving(command: Command, path: str, sign: bytes) -> Iterator[Ready]:
+    """The server is ready once the page at `path` has the sign."""
     with socket.create_server((HOST, 0)) as spare:
         port = spare.getsockname()[1]
     arguments = [*map(str, command), "--host", HOST, "--port", str(port)]
     deadline = time.monotonic() + START_SECONDS
+
+    def ready() -> int:
+        while not _is_ready(port, path, sign):
+            if process.poll() is not None or time.monotonic() > deadline:
+                log.seek(0)
+                raise ProgramError(f"{arguments[0]} did not start: {log.read()[-500:].decode(errors='replace')}")
+            time.sleep(0.05)
+        return port
+
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(arguments, stdout=log, stderr=log, env=os.environ | PLAIN) as process,
     ):
         try:
-            while not _is_ready(port, path, sign):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    log.seek(0)
-                    raise ProgramError(f"{arguments[0]} did not start: {log.read()[-500:].decode(errors='replace')}")
-                time.sleep(0.05)
-            yield port
+            yield ready
         finally:
             process.kill()
 
 
-def weft_server(weft: Path, file: Path) -> contextlib.AbstractContextManager[int]:
+def weft_server(weft: Path, file: Path) -> contextlib.AbstractContextManager[Ready]:
     return _serving([weft, "serve", file, "--parallel", CLIENTS, "--context", CONTEXT], "/metrics", b"weft_compiling 0")
 
 
-def llama_server(server: Path, file: Path) -> contextlib.AbstractContextManager[int]:
+def llama_server(server: Path, file: Path) -> contextlib.AbstractContextManager[Ready]:
     """No two prompts start alike, so it is spared the saving of each to host memory."""
     command = [server, "-m", file, "-ngl", 99, "-fa", 1, "-np", CLIENTS, "-c", CLIENTS * CONTEXT, "--cache-ram", 0]
     return _serving([*command, "--fit", "off", "--threads-http", 2 * CLIENTS], "/health", b"ok")
 
 
-def _measure_weft(weft: Path, file: Path, rounds: int, tokens: int) -> dict[str, float]:
+def _measure_decoding(port: int, tokens: int, bench_rate: float) -> None:
+    plain = _decode_rate(port, tokens, ignore_eos=True)
+    print(f"decoding, 1 client: {plain:.0f}, {plain / bench_rate:.2f}x weft bench", flush=True)
+    held = _decode_rate(port, tokens, response_format={"type": "json_schema", "json_schema": {"schema": SCHEMA}})
+    print(f"decoding with a JSON schema: {held:.0f}, {held / plain:.2f}x without", flush=True)
+
+
+def _measure(weft: Path, peer: Path | None, file: Path, rounds: int, tokens: int) -> None:
+    """The servers start side by side. Each is then timed while the other is idle."""
     [bench] = json_lines([weft, "bench", file, "--prompt", 0, "--gen", tokens, "--json"], PLAIN)
-    with weft_server(weft, file) as port:
-        plain = _decode_rate(port, tokens, ignore_eos=True)
-        print(f"decoding, 1 client: {plain:.0f}, {plain / bench['decode_tps']:.2f}x weft bench", flush=True)
-        held = _decode_rate(port, tokens, response_format={"type": "json_schema", "json_schema": {"schema": SCHEMA}})
-        print(f"decoding with a JSON schema: {held:.0f}, {held / plain:.2f}x without", flush=True)
+    with (
+        weft_server(weft, file) as ready,
+        llama_server(peer, file) if peer else contextlib.nullcontext() as peer_ready,
+    ):
+        port, peer_port = ready(), peer_ready() if peer_ready else None
+        _measure_decoding(port, tokens, bench["decode_tps"])
         figures = {}
         for name, value in _under_load(port, rounds, tokens):
             figures[name] = value
             print(f"{name}: weft {value:.0f}", flush=True)
-        return figures
-
-
-def _measure_peer(server: Path, file: Path, rounds: int, tokens: int, weft: dict[str, float]) -> None:
-    with llama_server(server, file) as port:
-        for name, value in _under_load(port, rounds, tokens, **PEER_SETTINGS):
-            print(f"{name}: llama-server {value:.0f}, weft {weft[name] / value:.2f}x that", flush=True)
+        for name, value in _under_load(peer_port, rounds, tokens, **PEER_SETTINGS) if peer_port else ():
+            print(f"{name}: llama-server {value:.0f}, weft {figures[name] / value:.2f}x that", flush=True)
 
 
 def main() -> None:
@@ -192,9 +201,8 @@ def main() -> None:
     arguments = parser.parse_args()
     for model, file in model_files([Model(*name.split(":")) for name in arguments.model], arguments.keep_models):
         print(f"## {model}", flush=True)
-        figures = _measure_weft(arguments.weft / "weft", file, arguments.rounds, arguments.tokens)
-        if arguments.llama_cpp:
-            _measure_peer(arguments.llama_cpp / "llama-server", file, arguments.rounds, arguments.tokens, figures)
+        peer = arguments.llama_cpp and arguments.llama_cpp / "llama-server"
+        _measure(arguments.weft / "weft", peer, file, arguments.rounds, arguments.tokens)
 
 
 if __name__ == "__main__":
