@@ -18,7 +18,7 @@ import torch
 
 from support.command_line import EVERY_SWITCH, TIMEOUT_SECONDS
 from support.corpus import english_text
-from support.real_models import CHAT_MODEL
+from support.real_models import CHAT_MODEL, local_path
 from support.server import CHAT, Server, user
 from support.tiny_rwkv import TinyRwkv
 from weft import load
@@ -347,11 +347,11 @@ def test_the_javascript_client(server):
 
 @long
 @pytest.mark.real_model
-@pytest.mark.parametrize("source", [CHAT_MODEL])
+@pytest.mark.parametrize("source", [CHAT_MODEL], scope="class")
 class TestRealModel:
-    @pytest.fixture
-    def server(self, real, source):
-        with Server(real(source).path, "--context", 2048, "--parallel", 16) as running:
+    @pytest.fixture(scope="class")
+    def server(self, source):
+        with Server(local_path(source), "--context", 2048, "--parallel", 16) as running:
             yield running
 
     def test_python_client(self, server):

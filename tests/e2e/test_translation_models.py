@@ -2,6 +2,7 @@
 
 import json
 
+import gguf
 import pytest
 import torch
 import transformers
@@ -88,6 +89,23 @@ def test_a_shortlist_leaves_room_for_bans(weft, tmp_path, beam):
     tiny.model.generation_config.update(renormalize_logits=False, **settings)
     tiny.save()
     check(weft, tiny, beam)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("stored", ["float16", "bfloat16", "q8_0"])
+def test_narrower_weights_give_what_their_values_do(weft, tmp_path, stored):
+    tiny = TinyTranslator("mbart", tmp_path)
+    if stored == "q8_0":
+        weft.disable("dot4")  # It would round the activations too.
+        tiny.options += ["--quantize", stored]
+        for name, weight in tiny.model.named_parameters():
+            if weight.ndim == 2 and "positions" not in name:
+                kind = gguf.GGMLQuantizationType.Q8_0
+                weight.data = torch.from_numpy(gguf.dequantize(gguf.quantize(weight.data.numpy(), kind), kind))
+    else:
+        tiny.model.to(getattr(torch, stored)).save_pretrained(tmp_path)
+        tiny.model.float()
+    check(weft, tiny, 4)
 
 
 @pytest.mark.long

@@ -16,14 +16,17 @@ CHAT_MODEL = pytest.param(_local or SMOLLM2, id="smollm2", marks=[] if _local el
 BASE_MODEL = pytest.param("distilbert/distilgpt2", id="distilgpt2", marks=pytest.mark.hub)
 
 
-class RealModel:
+def local_path(source):
     """`source` is a hub name, a Hugging Face folder or a GGUF file."""
+    if Path(source).exists():
+        return Path(source)
+    files = ["*.json", "*.jinja", "merges.txt", "model.safetensors"]
+    return Path(snapshot_download(source, allow_patterns=files, ignore_patterns=["*/*"]))
 
+
+class RealModel:
     def __init__(self, source):
-        self.path = Path(source)
-        if not self.path.exists():
-            files = ["*.json", "*.jinja", "merges.txt", "model.safetensors"]
-            self.path = Path(snapshot_download(source, allow_patterns=files, ignore_patterns=["*/*"]))
+        self.path = local_path(source)
         self.is_gguf = self.path.is_file()
         folder, options = (self.path.parent, {"gguf_file": self.path.name}) if self.is_gguf else (self.path, {})
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **options)
