@@ -27,7 +27,8 @@ constexpr char kWorldRepository[] = "RWKV/v5-Eagle-7B-HF";
 /// A blank line ends a turn, so those within a message become line ends.
 constexpr char kWorldTemplate[] =
     R"({% for message in messages %}{{ message.role | capitalize }}: )"
-    R"({{ message.content | trim | replace('\r\n', '\n') | split('\n') | select | join('\n') }}{{ '\n\n' }})"
+    R"({% for line in (message.content | trim | replace('\r\n', '\n')).split('\n') if line %})"
+    R"({{ line if loop.first else '\n' ~ line }}{% endfor %}{{ '\n\n' }})"
     R"({% endfor %}{% if add_generation_prompt %}Assistant:{% endif %})";
 
 uint32_t number_in(std::string_view digits, int base) {

@@ -9,6 +9,7 @@ import torch
 import transformers
 from bitsandbytes import functional
 
+from support.four_bit_files import write_four_bit_checkpoint
 from support.reference import Reference, Roundings
 from support.tiny_models import random_model
 from support.web_rwkv_formats import round_trip
@@ -23,21 +24,6 @@ def uncompiled():
         yield
 
 
-def _write_checkpoint(model, folder, **options):
-    """Quantises the layers' matrices as bitsandbytes stores them. Returns the f32 twin."""
-    twin, tensors = copy.deepcopy(model), {}
-    for name, parameter in twin.named_parameters():
-        if parameter.ndim == 1 or ".layers." not in name:
-            tensors[name] = parameter
-            continue
-        tensors[name], state = functional.quantize_4bit(parameter.data, **options)
-        tensors |= {f"{name}.{key}": value.clone() for key, value in state.as_dict(packed=True).items()}
-        parameter.copy_(functional.dequantize_4bit(tensors[name], state))
-    model.config.save_pretrained(folder)
-    safetensors.torch.save_file(tensors, folder / "model.safetensors")
-    return twin
-
-
 @pytest.mark.parametrize(
     ("options", "step"),
     [
@@ -48,7 +34,7 @@ def _write_checkpoint(model, folder, **options):
     ],
 )
 def test_checkpoint(weft, llama, tmp_path, options, step):
-    twin = _write_checkpoint(llama.model, tmp_path, **options)
+    twin = write_four_bit_checkpoint(llama.model, tmp_path, **options)
     assert options["quant_type"] in weft.json("inspect", tmp_path)["formats"]
     ids = llama.ids(max(step, 12))
     Reference(twin, ids).check(weft.logits(tmp_path, ids, "--step", step))
@@ -58,7 +44,7 @@ def test_blocks_that_cross_rows(weft, tmp_path):
     sizes = {"hidden_size": 50, "intermediate_size": 3, "head_dim": 16, "num_attention_heads": 2}
     model = random_model(transformers.LlamaConfig(vocab_size=200, num_hidden_layers=1, **sizes))
     model.model.layers[0].self_attn.v_proj.weight[:3] = 0
-    twin = _write_checkpoint(model, tmp_path, quant_type="nf4")
+    twin = write_four_bit_checkpoint(model, tmp_path, quant_type="nf4")
     Reference(twin, [5, 6, 7]).check(weft.logits(tmp_path, [5, 6, 7]))
 
 

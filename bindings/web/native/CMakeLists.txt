@@ -41,7 +41,9 @@ file(GLOB hot ${root}/src/kernels/packing.cpp ${root}/src/array/weight_upload.cp
      ${root}/src/base/encoding/*.cpp)
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
+# Linking at -O2 would need a newer Binaryen than Emscripten comes with, so that step is taken by hand.
 target_link_options(engine PRIVATE -O1 -fwasm-exceptions --no-entry -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker
                     -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=2MB -sDYNAMIC_EXECUTION=0 -sEXPORTED_FUNCTIONS=_malloc,_free
                     -sEXPORTED_RUNTIME_METHODS=HEAPU8,HEAPU32 -sINCOMING_MODULE_JS_API=instantiateWasm
                     --extern-post-js=${CMAKE_CURRENT_SOURCE_DIR}/wasm_url.js)
+add_custom_command(TARGET engine POST_BUILD COMMAND wasm-opt -O2 --shrink-level 2 engine.wasm -o engine.wasm)

@@ -29,6 +29,7 @@ void read_ahead();
 
 /// Frees what has not been viewed since the last call.
 void drop_unviewed();
+void drop_all();
 
 /// Goes on with what parallel_for_then() has put off, until `enough()`. True once it is all done.
 bool resume_put_off(bool (*enough)());

@@ -96,16 +96,17 @@ json load_model(const json& given) {
       loaded_model.emplace(load(given.at("path").get<std::string>(), {.quantize = given.value("quantize", ""),
                                                                       .context = given.value("context", 0),
                                                                       .cache_bits = given.value("cacheBits", 16)}));
+  drop_all();
   const char* kind = model.is_embedding_model() ? "embedding" : model.is_encoder_decoder() ? "translation" : "language";
   return {{"kind", kind}, {"context", model.context()}};
 }
 
 json upload_weights(const json& /*arguments*/) {
   read_ahead();
-  const bool done = resume_put_off([] { return wanted_bytes() >= 20 << 20; });
+  const bool done = resume_put_off([] { return wanted_bytes() >= 16 << 20; });
   drop_unviewed();
   if (!done) throw NotYet();
-  drop_unviewed();
+  drop_all();
   return {};
 }
 

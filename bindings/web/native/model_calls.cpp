@@ -51,11 +51,10 @@ Steps<json> generate(json given) {
                            : ModelParts::chatting(model(), messages, options, on_text);
   while (steps.step()) co_await kPause;
   const Reply reply = steps.finish();
-  static constexpr std::string_view kReasons[] = {"stop", "length", "cancelled"};
   co_return json{{"text", reply.text},
                  {"promptIds", reply.prompt_ids},
                  {"tokenIds", reply.token_ids},
-                 {"finishReason", kReasons[static_cast<int>(reply.finish_reason)]},
+                 {"finishReason", name_of(reply.finish_reason)},
                  {"prefillMs", reply.prefill_ms},
                  {"decodeMs", reply.decode_ms}};
 }

@@ -15,7 +15,7 @@ export class ReplyStream implements Generation {
   #ended = false;
   #wake = () => {};
 
-  constructor(run: (listener: Listener) => Promise<Reply>) {
+  constructor(run: (listener: Listener) => Promise<Reply>, signal?: AbortSignal) {
     this.#reply = run({
       left: this.#left.signal,
       onProgress: (pieces, tokens) => {
@@ -25,6 +25,7 @@ export class ReplyStream implements Generation {
     });
     const end = () => {
       this.#ended = true;
+      if (signal?.aborted) this.#pieces.length = 0;
       this.#wake();
     };
     this.#reply.then(end, end);

@@ -70,16 +70,26 @@ class Loading {
     this.#engine.call("addFile", { name }, await file.read(0, file.size, this.#options.signal));
   }
 
+  async #addFromHub(name: string): Promise<void> {
+    try {
+      const [file] = await this.#open(name, { ...this.#options, onProgress: undefined });
+      await this.#add(file, `/hub/${file.name}`);
+    } catch (cause) {
+      if (!(cause instanceof WeftError)) throw cause;
+      const lacking = name.slice(name.indexOf(":") + 1);
+      throw new WeftError(`the model's files lack ${lacking}, and it could not be downloaded: ${cause.message}`, {
+        cause,
+      });
+    }
+  }
+
   /** Makes a call until it lacks nothing. */
   async #repeat<T>(name: string, argument?: unknown): Promise<T> {
     for (;;) {
       const result = this.#engine.attempt<T>(name, argument);
       if (result !== NOT_YET) return result;
       const { ranges, hubFile } = this.#engine.call<{ ranges: Range[]; hubFile: string }>("wanted");
-      if (hubFile) {
-        const [file] = await this.#open(hubFile, { ...this.#options, onProgress: undefined });
-        await this.#add(file, `/hub/${file.name}`);
-      }
+      if (hubFile) await this.#addFromHub(hubFile);
       // Waiting for the GPU keeps the browser's own copies of the weights few.
       await Promise.all([this.#fetch(ranges), this.#engine.gpu.settle()]);
     }

@@ -125,18 +125,20 @@ export class LoadedModel implements Model {
   }
 
   #reply(input: object, { signal, ...options }: GenerateOptions): Generation {
-    return new ReplyStream((listener) =>
-      this.#schedule<Reply>({
-        name: "generate",
-        argument: { ...options, ...input },
-        signal,
-        left: listener.left,
-        onProgress: ({ pieces, tokens }) =>
-          listener.onProgress(
-            pieces.map(([text]) => text),
-            tokens,
-          ),
-      }),
+    return new ReplyStream(
+      (listener) =>
+        this.#schedule<Reply>({
+          name: "generate",
+          argument: { ...options, ...input },
+          signal,
+          left: listener.left,
+          onProgress: ({ pieces, tokens }) =>
+            listener.onProgress(
+              pieces.map(([text]) => text),
+              tokens,
+            ),
+        }),
+      signal,
     );
   }
 

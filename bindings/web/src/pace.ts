@@ -1,4 +1,4 @@
-const LEAST_DELAY_MS = 3;
+const LEAST_DELAY_MS = 4;
 const MOST_STEPS = 32;
 
 /** Works out how many steps must be in flight for the GPU never to wait. Browsers deliver a read in 1 to 100 ms. */

@@ -109,6 +109,8 @@ std::span<std::byte> web::room_for(const Wanted& wanted) {
 
 void web::read_ahead() { reads_ahead = true; }
 
+void web::drop_all() { extents.clear(); }
+
 void web::drop_unviewed() {
   std::erase_if(extents, [](auto& entry) { return !std::exchange(entry.second.viewed, false); });
 }
