@@ -61,9 +61,10 @@ constexpr std::array<uint8_t, 8> kIq3SLevels = {1, 3, 5, 7, 9, 11, 13, 15};
 }  // namespace
 
 std::span<const std::byte> code_table(const WeightFormat& format) {
+  static const Table kIq1 = woven(joined(points(kIq1Grid, 8, kIq1Levels), points(kIq1Grid, 8, kIq1Lower)), 4);
   static const std::map<std::string_view, Table> kTables{
-      {"iq1_s", woven(points(kIq1Grid, 8, kIq1Levels), 4)},
-      {"iq1_m", woven(joined(points(kIq1Grid, 8, kIq1Levels), points(kIq1Grid, 8, kIq1Lower)), 4)},
+      {"iq1_s", kIq1},
+      {"iq1_m", kIq1},
       {"iq2_xxs", woven(points(kIq2XxsGrid, 8, kIq2Levels), 2)},
       {"iq2_xs", woven(points(kIq2XsGrid, 8, kIq2Levels), 2)},
       {"iq2_s", woven(points(kIq2SGrid, 8, kIq2Levels), 2)},

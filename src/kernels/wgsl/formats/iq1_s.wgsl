@@ -1,9 +1,9 @@
 // The last four bits are a 3-bit scale, and whether the whole unit moves down.
 const ${w}_INDEX_BITS = 11u;
-const ${w}_LOW = 0u;
 #include parts/ternary_points
+fn ${w}_index_top(unit: ${w}_Unit) -> u32 { return (${w}_own_half(unit, unit.scale) >> 4u) & 2048u; }
 fn ${w}_scaling(unit: ${w}_Unit) -> vec3f {
-  let bits = ${w}_own_half(unit, unit.scale);
-  let scale = fma(f32((bits >> 12u) & 7u), 2.0 / 64.0, 1.0 / 64.0) * ${w}_block_scale(unit);
-  return vec3f(scale, scale, scale * select(8.0, -8.0, (bits & 0x8000u) != 0u));
+  let step = ${w}_block_scale(unit) / 64.0;
+  let scale = fma(f32(${w}_own_half(unit, unit.scale) & 0x7000u), step / 2048.0, step);
+  return vec3f(scale, scale, 0.0);
 }
