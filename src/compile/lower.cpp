@@ -4,7 +4,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/numbers.h"
 #include "graph/views.h"
+#include "kernels/packing.h"
 #include "kernels/variants.h"
 
 namespace weft::compile {
@@ -72,6 +74,17 @@ class Lowering {
     return reshape(converted, x->shape);
   }
 
+  /// Rounds each f32 array once too.
+  NodePtr to_bytes(const NodePtr& x) {
+    const int64_t units = x->size() / kernels::kUnitWeights;
+    NodePtr& bytes = converted_[{under_reshapes(x.get()), DType::kUint32}];
+    if (!bytes) {
+      const Routine rounding{"byte_units", ceil_div(x->size() / 4, Routine::kThreads), {units}};
+      bytes = make_node(rounding, DType::kUint32, {units * kernels::kByteUnitWords}, {x});
+    }
+    return reshape(bytes, {x->shape[0], bytes->size() / x->shape[0]});
+  }
+
   NodePtr matmul(const Node& node, std::vector<NodePtr> inputs) {
     Matmul op = node.as<Matmul>();
     if (op.routing == Matmul::Routing::kNone) {
@@ -80,6 +93,7 @@ class Lowering {
       op = kernels::choose_routed_matmul(op, node.shape[0], inputs[2]->shape[1]);
     }
     inputs[0] = convert(inputs[0], op.method == Matmul::Method::kMatrices ? DType::kFloat16 : DType::kFloat32);
+    if (op.method == Matmul::Method::kByteTiles) inputs[0] = to_bytes(inputs[0]);
     return op.group_rows > 0 ? grouped(op, inputs) : make_node(op, node.dtype, node.shape, std::move(inputs));
   }
 
@@ -95,7 +109,7 @@ class Lowering {
                         {4 * groups + count}, {routes});
     }
     const bool summed = std::exchange(op.routing, Matmul::Routing::kGrouped) == Matmul::Routing::kSummed;
-    const NodePtr x = reshape(inputs[0], {summed ? count : rows, op.packing.columns});
+    const NodePtr x = summed ? reshape(inputs[0], {count, inputs[0]->size() / count}) : inputs[0];
     NodePtr each =
         reshape(make_node(op, DType::kFloat32, {count, columns}, {x, inputs[1], table}), {rows, chosen * columns});
     if (!summed) return each;

@@ -86,6 +86,12 @@ kernels::MatmulProblem problem_of(const Node* matmul) {
   return {.method = op.method, .rows = 1, .groups = rows};
 }
 
+/// The values in a row of x.
+int64_t depth_of(const Node* matmul) {
+  const auto& op = matmul->as<Matmul>();
+  return op.packing.columns * (op.routing == Matmul::Routing::kSummed ? matmul->input(2)->shape[1] : 1);
+}
+
 kernels::Values weights_of(KernelBuilder& kernel, const Node* matmul, const std::string& name) {
   const auto& op = matmul->as<Matmul>();
   kernels::Values values = kernels::weight_values(op.packing, name, kernel.read_raw(matmul->input(1)));
@@ -129,7 +135,7 @@ Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
   bool one_x = true;
   for (const Segment& segment : segments) {
     const Node* own = segment.matmuls[0]->input(0);
-    depth = std::max(depth, own->shape[1]);
+    depth = std::max(depth, depth_of(segment.matmuls[0]));
     one_x &= under_reshapes(own) == under_reshapes(x);
   }
   if (!one_x) {
@@ -137,7 +143,7 @@ Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
   } else if (problem.method == Matmul::Method::kMatvec) {
     fill_matvec_load(kernel, x, problem.rows);
   } else {
-    kernel.values.texts["x"] = problem.method == Matmul::Method::kMatrices ? kernel.read_raw(x) : kernel.read(x);
+    kernel.values.texts["x"] = problem.method == Matmul::Method::kTiles ? kernel.read(x) : kernel.read_raw(x);
   }
 
   for (const auto& [root, matmuls, reduction] : segments) {
@@ -149,7 +155,7 @@ Launch fill_matmul(KernelBuilder& kernel, std::span<const Segment> segments) {
       const std::string name = fmt::format("weights{}{}", number, "ab"[packings.size()]);
       segment.lists["weights"].push_back(weights_of(kernel, matmul, name));
       segment.lists["weights"].back().texts["p"] = packings.size();
-      if (const int64_t own_depth = matmul->input(0)->shape[1]; own_depth < depth)
+      if (const int64_t own_depth = depth_of(matmul); own_depth < depth)
         segment.lists["weights"].back().texts["fewer_units"] = own_depth / kernels::kUnitWeights;
       packings.push_back({matmul->as<Matmul>().packing.format, columns, depth});
     }

@@ -131,7 +131,7 @@ struct Decode {
 /// Inputs: x [m, columns] and packed weights. Gives x times their transpose, as f32 [m, rows].
 /// With routing, a third input [m, chosen] names the experts that each row of x goes through.
 struct Matmul {
-  enum class Method : uint8_t { kMatvec, kTiles, kMatrices };
+  enum class Method : uint8_t { kMatvec, kTiles, kMatrices, kByteTiles };
   enum class Routing : uint8_t {
     kNone,
     kEach,    ///< The result is [m, chosen * rows]: each expert's product.

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 #include <set>
 
@@ -223,7 +224,8 @@ void list_matrix_tilings(const Sizes& sizes, std::vector<Variant>& list) {
   }
 }
 
-void list_plain_tilings(const Sizes& sizes, std::vector<Variant>& list) {
+void list_plain_tilings(const Sizes& sizes, bool integer_dots, std::vector<Variant>& list) {
+  const int64_t vectors = integer_dots ? kByteUnitWords / 4 : kUnitWeights / 4;
   const gpu::Capabilities& caps = gpu::capabilities();
   constexpr int64_t kGrids[][2] = {{16, 16}, {16, 8}, {8, 16}, {8, 8}, {32, 8}, {16, 4}};
   for (const auto& [grid_rows, grid_columns] : kGrids) {
@@ -233,7 +235,8 @@ void list_plain_tilings(const Sizes& sizes, std::vector<Variant>& list) {
         const int64_t rows = grid_rows * own_rows;
         const int64_t columns = grid_columns * 4 * quads / sizes.most_weights;
         const int64_t staged_rows = rows + columns * sizes.most_weights;
-        if (rows * 8 % threads != 0 || columns > threads || staged_rows * 128 > caps.max_workgroup_bytes) continue;
+        if (rows * 8 % threads != 0 || columns > threads || staged_rows * vectors * 16 > caps.max_workgroup_bytes)
+          continue;
         if (!sizes.allow(rows)) continue;
         const int64_t workgroups = sizes.workgroups(rows, columns);
         const double loads = static_cast<double>(own_rows + 4 * quads) / static_cast<double>(own_rows * quads);
@@ -245,7 +248,8 @@ void list_plain_tilings(const Sizes& sizes, std::vector<Variant>& list) {
                           {"grid_columns", grid_columns},
                           {"own_rows", own_rows},
                           {"own_quads", quads / sizes.most_weights},
-                          {"x_loads", rows * 8 / threads}}},
+                          {"integer_dots", integer_dots},
+                          {"x_loads", ceil_div(rows * vectors, threads)}}},
                         workgroups,
                         fmt::format("g{}x{} t{}x{}", grid_rows, grid_columns, own_rows, quads),
                         cost});
@@ -254,12 +258,20 @@ void list_plain_tilings(const Sizes& sizes, std::vector<Variant>& list) {
   }
 }
 
+/// Apple's GPUs and CPUs spell the packed dot product out, which takes longer than four products of floats.
+bool has_quick_dots() {
+  const gpu::Capabilities& caps = gpu::capabilities();
+  const bool apple = caps.info.backend == "metal" || caps.info.name.starts_with("apple");
+  return caps.dot4 && !apple && (!on_software() || std::getenv("WEFT_SOFTWARE_MATRICES") != nullptr);
+}
+
 }  // namespace
 
 Method matmul_method(int64_t rows, const graph::Packing& packing) {
   const bool matrices = gpu::capabilities().matrix_size > 0 && packing.fits_f16;
   if (rows <= (matrices ? 4 : 8)) return Method::kMatvec;
-  return matrices ? Method::kMatrices : Method::kTiles;
+  if (matrices) return Method::kMatrices;
+  return has_quick_dots() && has_integer_codes(*packing.format) ? Method::kByteTiles : Method::kTiles;
 }
 
 graph::Matmul choose_routed_matmul(graph::Matmul op, int64_t rows, int64_t chosen) {
@@ -273,7 +285,7 @@ graph::Matmul choose_routed_matmul(graph::Matmul op, int64_t rows, int64_t chose
 }
 
 VariantsPtr matmul_variants(const MatmulProblem& problem) {
-  constexpr std::array kNames{"matvec", "matmul_tiles", "matmul_matrices"};
+  constexpr std::array kNames{"matvec", "matmul_tiles", "matmul_matrices", "matmul_bytes"};
   std::string name = fmt::format("{} {}x{}", kNames.at(static_cast<size_t>(problem.method)), problem.rows,
                                  problem.segments[0][0].columns);
   if (problem.groups > 0) name += fmt::format(" groups:{}", problem.groups);
@@ -287,7 +299,8 @@ VariantsPtr matmul_variants(const MatmulProblem& problem) {
   return search(name, operations, [&](std::vector<Variant>& list) {
     const Sizes sizes(problem);
     if (problem.method == Method::kMatvec) list_matvecs(sizes, list);
-    if (problem.method == Method::kTiles) list_plain_tilings(sizes, list);
+    if (problem.method == Method::kTiles || problem.method == Method::kByteTiles)
+      list_plain_tilings(sizes, problem.method == Method::kByteTiles, list);
     if (problem.method == Method::kMatrices) list_matrix_tilings(sizes, list);
     for (Variant& variant : list)
       variant.values.texts.insert({{"units", sizes.units}, {"most_weights", sizes.most_weights}});

@@ -34,6 +34,9 @@ struct MatmulProblem {
   int64_t groups = 0;
 };
 
+/// What 32 values of x take for Method::kByteTiles (wgsl/byte_units.wgsl).
+inline constexpr int64_t kByteUnitWords = 12;
+
 [[nodiscard]] graph::Matmul::Method matmul_method(int64_t rows, const graph::Packing& packing);
 /// A routed matmul of `rows` rows with `chosen` routes each, with its method and any size of its groups chosen.
 [[nodiscard]] graph::Matmul choose_routed_matmul(graph::Matmul op, int64_t rows, int64_t chosen);

@@ -39,8 +39,10 @@ struct Product {
 Product reference(const std::vector<float>& x, const Matrix& matrix) {
   const gpu::Capabilities& caps = gpu::capabilities();
   const int64_t rows = std::ssize(x) / matrix.columns;
-  const bool matvec = kernels::matmul_method(rows, {&matrix.format}) == graph::Matmul::Method::kMatvec;
-  const bool bytes = matvec && caps.dot4 && kernels::has_integer_codes(matrix.format);
+  const graph::Matmul::Method method = kernels::matmul_method(rows, {&matrix.format});
+  const bool matvec = method == graph::Matmul::Method::kMatvec;
+  const bool bytes =
+      method == graph::Matmul::Method::kByteTiles || (matvec && caps.dot4 && kernels::has_integer_codes(matrix.format));
   const double rounding = !matvec && caps.matrix_size > 0 ? 0x1p-10 : 0x1p-18;
   Product product;
   for (int64_t row = 0; row < rows; ++row) {

@@ -56,6 +56,12 @@ def test_read_only_formats_in_one_model(weft, llama, tmp_path, step):
     _check(weft, llama, READ_ONLY, step, "", tmp_path)
 
 
+@pytest.mark.parametrize("kinds", [READ_ONLY, pytest.param(FORMATS, marks=long)], ids=["read-only", "others"])
+def test_a_long_step_in_bytes(weft, llama, tmp_path, kinds):
+    weft.environment["WEFT_SOFTWARE_MATRICES"] = "1"
+    _check(weft, llama, kinds, PREFILL, "matrix", tmp_path)
+
+
 @pytest.mark.parametrize("step", [1, PREFILL])
 def test_rows_of_an_odd_number_of_blocks(weft, tiny, tmp_path, step):
     _check(weft, tiny("qwen2"), [*SMALL_BLOCKS, Type.MXFP4, Type.IQ4_NL], step, "", tmp_path)

@@ -24,6 +24,8 @@ const x_start = 0u;
 var<workgroup> partial_sums: array<f32, THREADS / FOLD * ROWS * ${most_weights}u>;
 
 #if integer_dots
+#include parts/byte_codes
+
 // 16 values of x as bytes, with their scale and their sum.
 var<workgroup> x_codes: array<vec4u, ROWS * CHUNK * 2u>;
 var<workgroup> x_scales: array<vec2f, ROWS * CHUNK * 2u>;
@@ -61,14 +63,9 @@ fn quantize(x: array<vec4f, $own_quads>, at: u32, wanted: bool) {
   peak = max(peak, subgroupShuffleXor(peak, 1u));
   peak = max(peak, subgroupShuffleXor(peak, 2u));
   #end
-  let factor = 127.0 / max(peak, 1e-30);
   var codes: vec4u;
   #for i own_quads
-  {
-    // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
-    let bytes = (bitcast<vec4u>(fma(x[$i], vec4f(factor), vec4f(12582912.0))) & vec4u(255u)) << vec4u(0u, 16u, 8u, 24u);
-    codes[$i] = bytes.x | bytes.y | bytes.z | bytes.w;
-  }
+  codes[$i] = byte_codes(x[$i], peak);
   #end
   #if shared_halves
   codes = vec4u(codes.x, subgroupShuffleXor(codes.x, 1u), subgroupShuffleXor(codes.x, 2u), subgroupShuffleXor(codes.x, 3u));
@@ -79,9 +76,7 @@ fn quantize(x: array<vec4f, $own_quads>, at: u32, wanted: bool) {
   }
 }
 
-fn dot16(a: vec4u, b: vec4u) -> f32 {
-  return f32(dot4I8Packed(a.x, b.x) + dot4I8Packed(a.y, b.y) + dot4I8Packed(a.z, b.z) + dot4I8Packed(a.w, b.w));
-}
+fn dot16(a: vec4u, b: vec4u) -> f32 { return f32(byte_dot(a, b, 0)); }
 #else
 // By quad, and then by unit, so that neighbouring slices read different banks.
 const PITCH = CHUNK | 1u;

@@ -7,6 +7,7 @@ weft accumulates in f32 and keeps the residual stream in f32. It rounds in three
 | keys and values, always                                      | f16                 | 2e-4           |
 | matmul and attention operands, with `matrix`                 | f16                 | 2e-4           |
 | activations, with `dot4`, quantised weights and a short step | int8, 32 to a scale | 5e-3           |
+| the same in a long step, on a GPU without `matrix`           | int8, 32 to a scale | 5e-3           |
 
 How much a network magnifies these depends on its weights, so no constant suits every model. Instead transformers runs a
 second time with the same roundings put in. Its error is a sample of the noise that a right engine shows. weft rounds at
@@ -14,11 +15,14 @@ slightly different points (before or after a norm's gain, say), which gives anot
 show MARGIN times as much. `test_reference.py` checks that real mistakes lie well outside.
 """
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch.nn import functional
+
+from support.command_line import Weft
 
 MARGIN = 3
 # Sums in another order, and WGSL's exp, sin and cos, relative to the logits' spread.
@@ -29,6 +33,12 @@ FEW_ROWS = 64
 SAMPLE_POSITIONS = 32
 
 
+@functools.cache
+def _gpu_lacks_matrices():
+    device = Weft().best_device()
+    return device["kind"] != "software" and "matrix" not in device["features"]
+
+
 @dataclass(frozen=True)
 class Roundings:
     f16_operands: bool = True
@@ -37,7 +47,9 @@ class Roundings:
     @classmethod
     def allowed(cls, disable="", quantized=False, rows=1):
         """`disable` is WEFT_DISABLE, and `rows` the size of the shortest step."""
-        return cls("matrix" not in disable, quantized and "dot4" not in disable and rows <= FEW_ROWS)
+        bytes_in_long_steps = "matrix" in disable or _gpu_lacks_matrices()
+        int8 = quantized and "dot4" not in disable and (rows <= FEW_ROWS or bytes_in_long_steps)
+        return cls("matrix" not in disable, int8)
 
 
 def _to_f16(x):
