@@ -3,7 +3,9 @@ way of its own. bindings/web/tests has the tests in Chromium."""
 
 import json
 import os
+import struct
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -95,6 +97,34 @@ def test_pytorch_file_with_strided_views(weft, tiny, tmp_path, zipped):
     state = {name: x.T.contiguous().T if x.ndim == 2 else x for name, x in model.model.state_dict().items()}
     torch.save(state, tmp_path / "model/pytorch_model.bin", _use_new_zipfile_serialization=zipped)
     check_reply(weft, tmp_path / "model")
+
+
+@long
+def test_zip64(weft, llama, tmp_path, monkeypatch):
+    folder = llama.save(tmp_path / "model")
+    (folder / "model.safetensors").unlink()
+    torch.save(llama.model.state_dict(), tmp_path / "narrow.bin")
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1000)
+    with zipfile.ZipFile(tmp_path / "narrow.bin") as narrow, zipfile.ZipFile(folder / "pytorch_model.bin", "w") as wide:
+        for name in narrow.namelist():
+            wide.writestr(name, narrow.read(name))
+    check_reply(weft, folder)
+
+
+def test_weights_past_the_address_space(weft, llama, tmp_path):
+    gap = 5 << 30
+    path = llama.save(tmp_path / "model") / "model.safetensors"
+    content = path.read_bytes()
+    start = 8 + struct.unpack_from("<Q", content)[0]
+    header = {name: entry for name, entry in json.loads(content[8:start]).items() if name != "__metadata__"}
+    for entry in header.values():
+        entry["data_offsets"] = [gap + offset for offset in entry["data_offsets"]]
+    text = json.dumps(header | {"unused": {"dtype": "I8", "shape": [gap], "data_offsets": [0, gap]}}).encode()
+    with path.open("wb") as file:
+        file.write(struct.pack("<Q", len(text)) + text)
+        file.seek(gap, os.SEEK_CUR)  # A hole, which takes no disk.
+        file.write(content[start:])
+    check_reply(weft, path.parent)
 
 
 @long
