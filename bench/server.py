@@ -132,7 +132,7 @@ def _is_ready(port: int, path: str, sign: bytes) -> bool:
 def _serving(command: Command, path: str, sign: bytes) -> Iterator[Ready]:
     """The server is ready once the page at `path` has the sign."""
     with socket.create_server((HOST, 0)) as spare:
-        port = spare.getsockname()[1]
+        port: int = spare.getsockname()[1]
     arguments = [*map(str, command), "--host", HOST, "--port", str(port)]
     deadline = time.monotonic() + START_SECONDS
 
