@@ -77,7 +77,7 @@ pub unsafe extern "C" fn weft_gpu_pipeline(
             module: &module,
             entry_point: Some("main"),
             compilation_options: wgpu::PipelineCompilationOptions {
-                zero_initialize_workgroup_memory: false,
+                zero_initialize_workgroup_memory: refusal.is_some(), // WGSL promises it, and only users rely on it.
                 ..Default::default()
             },
             cache: None,

@@ -5,6 +5,7 @@ mod abi;
 mod template;
 mod tojson;
 mod tokenizer;
+mod watched;
 
 #[unsafe(no_mangle)]
 extern "C" fn weft_utf8_repair(bytes: abi::Bytes, sink: abi::Sink) {
