@@ -25,7 +25,7 @@ constexpr uint64_t kMaxHeaderBytes = 256 << 20;
 constexpr uint64_t kViewedAtOnce = 4 << 20;
 constexpr uint64_t kMaxArrayItems = 4 << 20;
 constexpr uint64_t kMaxEntries = 1 << 16;
-constexpr uint64_t kMaxNameBytes = 1 << 10;
+constexpr uint64_t kMaxNameBytes = 65535;
 constexpr uint32_t kMaxRank = 4;
 constexpr int kMaxNesting = 8;
 
@@ -182,14 +182,19 @@ Checkpoint parse_gguf(const MappedFile& file) {
   for (uint64_t i = 0; i < tensor_count; ++i) entries.push_back(read_tensor_entry(header));
 
   const uint64_t alignment = whole_number(checkpoint.gguf_metadata, "general.alignment", 32);
-  if (!std::has_single_bit(alignment)) fail("general.alignment is {}, not a power of two", alignment);
+  // The specification wants the first, and llama.cpp the second.
+  if ((alignment == 0 || alignment % 8 != 0) && !std::has_single_bit(alignment))
+    fail("general.alignment is {}, neither a multiple of 8 nor a power of two", alignment);
   const uint64_t data_start = (header.position() + alignment - 1) / alignment * alignment;
   const auto data = file.bytes.subspan(data_start);
+  uint64_t total = 0;
   for (auto& [name, tensor, offset] : entries) {
     if (offset % alignment != 0) fail("tensor {:?} is at offset {}, not a multiple of {}", name, offset, alignment);
     tensor.bytes = tensor_bytes(name, data, offset, stored_size(name, tensor.shape, *tensor.format));
+    total += tensor.bytes.size();
     if (!checkpoint.tensors.emplace(name, std::move(tensor)).second) fail("tensor {:?} appears twice", name);
   }
+  if (total > data.size()) fail("the tensors overlap: they claim {} bytes, and the file has {}", total, data.size());
   return checkpoint;
 }
 

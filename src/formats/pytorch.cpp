@@ -19,6 +19,9 @@ using Storages = std::map<std::string, FileBytes>;
 constexpr std::string_view kTensor = "torch._utils._rebuild_tensor_v2";
 constexpr std::string_view kParameter = "torch._utils._rebuild_parameter";
 constexpr size_t kMaxRank = 16;
+constexpr size_t kMaxNameBytes = 1 << 10;
+constexpr size_t kMaxTensors = 1 << 16;
+constexpr uint64_t kMostSharing = 16;  // Tied weights are views of the same bytes, up to four of them in T5.
 
 struct StorageType {
   std::string_view global, dtype;
@@ -44,6 +47,13 @@ std::vector<int64_t> integers(const Pickled& list) {
   return values;
 }
 
+// Each view has a copy, and a pickle can repeat a text in two bytes.
+const std::string& name_in(const Pickled& holder, size_t index) {
+  const std::string& name = holder.item(index, Kind::kText).text;
+  if (name.size() > kMaxNameBytes) fail("the pickle is corrupt: it has a name of {} bytes", name.size());
+  return name;
+}
+
 struct View {
   std::string key;
   const StorageType* type;
@@ -53,7 +63,7 @@ struct View {
   explicit View(const Pickled& call) {
     const Pickled& tensor = call.text == kParameter ? call.item(0, Kind::kCall) : call;
     const Pickled& storage = tensor.item(0, Kind::kPersistent);
-    key = storage.item(2, Kind::kText).text;
+    key = name_in(storage, 2);
     type = std::ranges::find(kStorageTypes, storage.item(1, Kind::kGlobal).text, &StorageType::global);
     offset = tensor.item(1, Kind::kInteger).integer;
     shape = integers(tensor.item(2, Kind::kList));
@@ -101,9 +111,10 @@ Views views_in(const Pickled& root) {
     const std::string& key = root.items[i]->text;
     if ((key == "state_dict" || key == "model") && root.items[i + 1]->kind == Kind::kDict) dict = root.items[i + 1];
   }
+  if (dict->items.size() / 2 > kMaxTensors) fail("the file lists more than {} tensors", kMaxTensors);
   Views views;
   for (size_t i = 0; i < dict->items.size(); i += 2) {
-    if (dict->items[i + 1]->kind == Kind::kCall) views.emplace(dict->item(i, Kind::kText).text, *dict->items[i + 1]);
+    if (dict->items[i + 1]->kind == Kind::kCall) views.emplace(name_in(*dict, i), *dict->items[i + 1]);
   }
   return views;
 }
@@ -150,6 +161,7 @@ std::pair<Views, Storages> read_older_form(FileBytes file) {
 Checkpoint parse_pytorch(const MappedFile& file) {
   const auto [views, storages] = file.text(2) == "PK" ? read_zip_form(file.bytes) : read_older_form(file.bytes);
   Checkpoint checkpoint{.mappings = {file.mapping}};
+  uint64_t total = 0;
   for (const auto& [name, view] : views) {
     StoredTensor tensor{.shape = view.shape, .format = format_of_dtype(name, view.type->dtype)};
     if (tensor.format == nullptr) continue;
@@ -158,6 +170,8 @@ Checkpoint parse_pytorch(const MappedFile& file) {
     const FileBytes storage = storages.at(view.key);
     if (size > storage.size() || (size > 0 && !view.fits(storage.size() / view.type->bytes)))
       fail("tensor {:?} does not fit in its storage", name);
+    if ((total += size) > kMostSharing * file.bytes.size())
+      fail("the tensors overlap: together they are over {} times the file's size", kMostSharing);
     tensor.bytes = storage.subspan(size > 0 && view.contiguous() ? view.offset * view.type->bytes : 0, size);
     if (size > 0 && !view.contiguous()) {
       tensor.read_row = [view = view, storage](int64_t row, std::vector<std::byte>& out) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "formats/checkpoint.h"
+#include "formats/gguf.h"
 #include "formats/gguf_texts.h"
 #include "sample_files.h"
 
@@ -98,7 +99,7 @@ TEST_F(GgufTest, ReadsEveryValueType) {
 }
 
 TEST_F(GgufTest, FindsTensorsOfEveryFormatAtAnyAlignment) {
-  for (const auto [version, alignment] : {std::pair{2u, 8u}, {3u, 32u}, {3u, 64u}, {3u, 4096u}}) {
+  for (const auto [version, alignment] : {std::pair{2u, 8u}, {3u, 24u}, {3u, 32u}, {3u, 64u}, {3u, 4096u}}) {
     Gguf file{.version = version, .alignment = alignment};
     if (alignment != 32) file.keys["general.alignment"] = u32(alignment);
     for (const WeightFormat& format : weight_formats()) {
@@ -269,6 +270,9 @@ TEST_F(GgufTest, RefusesHeadersThatLie) {
   EXPECT_THAT(with_key("k", pack(9u, 0u, uint64_t{1} << 60)), FailsWith("corrupt"));
   EXPECT_THAT(with_key("k", pack(8u, ~uint64_t{0})), FailsWith("truncated"));
   EXPECT_THAT(with_key("general.alignment", u32(0)), FailsWith("power of two"));
+  EXPECT_THAT(with_key(std::string(65536, 'k'), u32(0)), FailsWith("a name of 65536 bytes"));
+  EXPECT_NO_THROW(std::ignore =
+                      read_gguf(write("long.gguf", Gguf{.keys = {{std::string(65535, 'k'), u32(0)}}}.bytes())));
   std::string nested = pack(9u);
   for (int depth = 0; depth < 100'000; ++depth) nested += pack(9u, uint64_t{1});
   EXPECT_THAT(with_key("k", nested), FailsWith("nested"));
