@@ -161,6 +161,7 @@ std::vector<float> read_table(const formats::Checkpoint& checkpoint, const std::
 std::array<Weights, 3> load_embeddings(Loader& loader, const formats::Checkpoint& checkpoint, int64_t source_vocabulary,
                                        int64_t target_vocabulary) {
   const auto load = [&](const std::string& name, int64_t vocabulary) {
+    if (vocabulary > 1 << 22) fail("the model cannot have {} tokens", vocabulary);
     return loader.matrix(name, vocabulary, loader.settings.size("d_model"), embedding_rows(vocabulary));
   };
   const std::string of_encoder = "encoder.embed_tokens.weight", of_decoder = "decoder.embed_tokens.weight";
