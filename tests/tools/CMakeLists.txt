@@ -11,3 +11,9 @@ if(LINUX)
   target_link_options(weft_faults PRIVATE LINKER:-soname,libvulkan.so.1)
   weft_warnings(weft_faults)
 endif()
+
+# Compiled here only so that they keep up with the parsers. scripts/fuzz links them.
+file(GLOB fuzzers CONFIGURE_DEPENDS ../fuzz/*.cpp)
+add_library(weft_fuzzers OBJECT ${fuzzers})
+target_link_libraries(weft_fuzzers PRIVATE weft_api)
+target_compile_options(weft_fuzzers PRIVATE -O0)
