@@ -15,3 +15,6 @@ weft_kernel_tests(no_subgroups "Matmul.Takes*:Matmul.Folds*" WEFT_DISABLE=subgro
 # Software adapters compile matrices slowly, so this takes only their smallest tiling. A GPU has run them all above.
 weft_kernel_tests(matrices "Matmul.Takes*:Matmul.Pairs*:*Many/q6_k:Attention.FillsWithLarge*:Attention.Caps*"
                   WEFT_SOFTWARE_MATRICES=1 WEFT_TEST_VARIANTS=0)
+# Lavapipe's subgroups have a lane for each 32 bits of this. Other drivers ignore it.
+weft_kernel_tests(narrow_subgroups "Matmul.Folds*:Attention.DecodesWithAFewSplits:Ops.Reduce*" LP_NATIVE_VECTOR_WIDTH=128
+                  WEFT_TEST_VARIANTS=0)

@@ -68,6 +68,12 @@ def test_config_that_cannot_run(weft, llama, tmp_path, change, cause):
     assert cause in weft.error("run", file.parent, "Hi")
 
 
+def test_a_head_that_is_not_tied_must_be_there(weft, tiny, tmp_path):
+    file = tiny("llama3.2").save(tmp_path / "model") / "config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"tie_word_embeddings": False}))
+    assert "lacks the tensor lm_head.weight" in weft.error("run", file.parent, "Hi")
+
+
 def test_unknown_weight_format(weft, llama, tmp_path):
     encoded = {"model.layers.0.mlp.up_proj.weight": (Type.TQ2_0, np.zeros((512, 66), np.uint8))}
     assert "tq2_0" in weft.error("run", llama.export(tmp_path / "model.gguf", encoded), "Hi").lower()

@@ -157,3 +157,13 @@ def test_gguf_of_gemma_27b_scales_scores_by_the_width(weft, tiny, tmp_path):
     settings = {"num_hidden_layers": 46, "layer_types": None, "query_pre_attn_scalar": 32}
     model.model = random_model(transformers.Gemma2Config(**(model.family.config.to_dict() | settings)))
     Reference(model.model, model.ids(40)).check(weft.logits(model.export(tmp_path / "model.gguf"), model.ids(40)))
+
+
+@pytest.mark.long
+def test_gemma3s_residual_stream_may_pass_the_range_of_f16(weft, tiny, tmp_path):
+    model = copy.deepcopy(tiny("gemma3").model)
+    for layer in model.model.layers:
+        layer.post_feedforward_layernorm.weight.mul_(2**19)
+    model.save_pretrained(tmp_path)
+    ids = tiny("gemma3").ids(12)
+    Reference(model, ids).check(weft.logits(tmp_path, ids, "--step", 1, "--context", 71))

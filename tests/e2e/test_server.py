@@ -239,16 +239,16 @@ def test_a_template_gets_tools_and_reasoning_as_transformers_gives_them(llama, t
     )
     (folder / "chat_template.jinja").write_text(template)
 
-    def history(arguments):
+    def history(arguments, content=""):
         call = {"id": "1", "type": "function", "function": {"name": "greet", "arguments": arguments}}
         return [
-            {"role": "assistant", "content": "", "tool_calls": [call]},
+            {"role": "assistant", "content": content, "tool_calls": [call]},
             {"role": "tool", "tool_call_id": "1", "content": "ok"},
         ]
 
     ids = llama.tokenizer.apply_chat_template(history({"age": 3}), TOOLS, chat_template=template, enable_thinking=True)
     with Server(folder, "--context", 700, "--parallel", 4) as server:
-        reply = server.chat(history('{"age":3}'), tools=TOOLS, reasoning_effort="low")
+        reply = server.chat(history('{"age":3}', None), tools=TOOLS, reasoning_effort="low")
         plain = server.client.completions.create(model="any", prompt=ids.input_ids, temperature=0, max_tokens=8)
         assert reply.usage.prompt_tokens == plain.usage.prompt_tokens
         assert (_text(reply), reply.choices[0].message.reasoning_content) == ("", plain.choices[0].text.lstrip())
