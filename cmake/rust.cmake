@@ -19,4 +19,11 @@ function(weft_rust_bridge name)
   add_dependencies(weft_${name}_bridge weft_${name}_crate)
   target_include_directories(weft_${name}_bridge INTERFACE ${crate}/include)
   target_link_libraries(weft_${name}_bridge INTERFACE ${library} Threads::Threads ${CMAKE_DL_LIBS})
+  # What wgpu and Rust's standard library need of the system.
+  if(APPLE)
+    target_link_libraries(weft_${name}_bridge INTERFACE objc
+                          "$<LINK_LIBRARY:FRAMEWORK,CoreFoundation,CoreGraphics,Foundation,Metal,QuartzCore>")
+  elseif(WIN32)
+    target_link_libraries(weft_${name}_bridge INTERFACE dbghelp ntdll userenv ws2_32)
+  endif()
 endfunction()

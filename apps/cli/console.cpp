@@ -1,6 +1,14 @@
 #include "console.h"
 
 #include <algorithm>
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#include <windows.h>
+#else
+#include <unistd.h>
+#endif
+
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -13,6 +21,16 @@
 #include "text/utf8.h"
 
 namespace weft::cli {
+
+void open_console() {
+#ifdef _WIN32
+  for (std::FILE* stream : {stdin, stdout}) _setmode(fileno(stream), _O_BINARY);
+  SetConsoleCP(CP_UTF8);
+  SetConsoleOutputCP(CP_UTF8);
+#endif
+}
+
+bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {

@@ -2,11 +2,17 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
 namespace weft::cli {
+
+/// Makes the standard streams carry UTF-8 as it is, where the system would otherwise convert it.
+void open_console();
+
+[[nodiscard]] bool is_terminal(std::FILE* stream);
 
 /// Writes to stdout at once. Throws Error if that fails.
 void print(std::string_view text);

@@ -1,7 +1,6 @@
 #include "download_bar.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <indicators/progress_bar.hpp>
 #include <optional>
@@ -32,7 +31,7 @@ class DownloadBar {
     end_line();
     file_ = file;
     percent_.reset();
-    if (!isatty(STDERR_FILENO)) return note(fmt::format("downloading {} ({})", file, format_bytes(total)));
+    if (!is_terminal(stderr)) return note(fmt::format("downloading {} ({})", file, format_bytes(total)));
     bar_.emplace(option::Stream{std::cerr}, option::BarWidth{20}, option::ShowPercentage{true},
                  option::ShowRemainingTime{true},
                  option::PrefixText{fmt::format("{:<26.26} {:>9} ", file, format_bytes(total))});

@@ -1,7 +1,12 @@
 #include "failures.h"
 
+#ifdef _WIN32
+#include <io.h>
+#else
 #include <unistd.h>
+#endif
 
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <exception>
@@ -12,13 +17,23 @@
 namespace weft::cli {
 namespace {
 
-void say(std::string_view line) { std::ignore = ::write(STDERR_FILENO, line.data(), line.size()); }
+#ifdef _WIN32
+constexpr std::array kFatalSignals{SIGINT, SIGTERM, SIGABRT, SIGSEGV};
+constexpr std::array<int, 0> kWriteSignals{};
+constexpr int kLostMapping = -1;
+#else
+constexpr std::array kFatalSignals{SIGINT, SIGTERM, SIGABRT, SIGSEGV, SIGHUP, SIGBUS};
+constexpr std::array kWriteSignals{SIGPIPE, SIGXFSZ};
+constexpr int kLostMapping = SIGBUS;
+#endif
+
+void say(std::string_view line) { std::ignore = ::write(2, line.data(), line.size()); }
 
 void end_by_signal(int signal) {
   // Rust and the drivers abort, or crash, when an allocation fails.
   const bool no_memory = errno == ENOMEM && (signal == SIGABRT || signal == SIGSEGV);
   formats::AtomicFile::discard_all();
-  if (no_memory || signal == SIGBUS) {
+  if (no_memory || signal == kLostMapping) {
     say(no_memory ? "weft: out of memory\n" : "weft: a file shrank or became unreadable while it was in use\n");
     std::_Exit(kFailure);
   }
@@ -44,8 +59,8 @@ void note_exception() noexcept {
 }
 
 void handle_sudden_ends() {
-  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGABRT, SIGSEGV, SIGBUS}) {
+  for (const int signal : kWriteSignals) std::signal(signal, SIG_IGN);
+  for (const int signal : kFatalSignals) {
     if (std::signal(signal, end_by_signal) == SIG_IGN) std::signal(signal, SIG_IGN);  // As under nohup.
   }
   std::set_terminate([] {

@@ -273,6 +273,7 @@ int parse_and_execute(int argc, char** argv) {
 }  // namespace weft::cli
 
 int main(int argc, char** argv) {
+  weft::cli::open_console();
   weft::cli::handle_sudden_ends();
   int status = weft::cli::kFailure;
   try {
@@ -280,5 +281,5 @@ int main(int argc, char** argv) {
   } catch (const std::exception&) {
     weft::cli::note_exception();
   }
-  std::quick_exit(status);  // The system frees the GPU's objects far sooner than their destructors would.
+  std::_Exit(status);  // The system frees the GPU's objects far sooner than their destructors would.
 }

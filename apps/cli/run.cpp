@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <unistd.h>
 #include <weft/device.h>
 
 #include <nlohmann/json.hpp>
@@ -73,7 +72,7 @@ class Conversation {
 
   /// Only for someone at a terminal, who has the answer by now. A script would be kept waiting.
   void tune_once() {
-    if (!isatty(STDOUT_FILENO) || !isatty(STDERR_FILENO) || std::getenv("WEFT_NO_TUNING") != nullptr) return;
+    if (!is_terminal(stdout) || !is_terminal(stderr) || std::getenv("WEFT_NO_TUNING") != nullptr) return;
     if (current_device().kind == "software" || model_.is_encoder_decoder() || model_.is_tuned()) return;
     note("tuning this model for this GPU, once; Ctrl-C skips it");
     try {
@@ -147,7 +146,7 @@ void chat(Conversation& conversation) {
 
 void run(const RunArguments& arguments) {
   std::optional<std::string> prompt = arguments.prompt;
-  if (!prompt && !isatty(STDIN_FILENO)) {
+  if (!prompt && !is_terminal(stdin)) {
     prompt = read_text("-");
     if (!arguments.generation.raw && prompt->ends_with('\n')) prompt->pop_back();
     if (prompt->empty()) throw Error("there is no prompt: give one as an argument or on stdin");

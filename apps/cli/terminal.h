@@ -5,9 +5,6 @@
 #include <optional>
 #include <string>
 
-struct editline;
-struct history;
-
 namespace weft::cli {
 
 /// While one exists, Ctrl-C sets a flag and does not end the program.
@@ -24,8 +21,8 @@ class Terminal {
   [[nodiscard]] static bool interrupted();
 
  private:
-  std::unique_ptr<struct history, void (*)(struct history*)> history_;
-  std::unique_ptr<editline, void (*)(editline*)> editor_;
+  class Editor;
+  std::unique_ptr<Editor> editor_;
 };
 
 }  // namespace weft::cli

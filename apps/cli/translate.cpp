@@ -1,10 +1,5 @@
 #include "translate.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <indicators/progress_bar.hpp>
 #include <nlohmann/json.hpp>
 
@@ -20,32 +15,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class Input {
- public:
-  explicit Input(const std::string& path) : name_(path == "-" ? "stdin" : path) {
-    if (path != "-") descriptor_ = file_.emplace(path, O_RDONLY).get();
-    struct stat status{};
-    if (::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) size = status.st_size;
-    if (S_ISDIR(status.st_mode)) fail("cannot read {}: it is a folder", name_);
-  }
+using formats::FileDescriptor;
 
-  std::optional<std::string> read(bool wait) const {
-    pollfd request{descriptor_, POLLIN, 0};
-    if (::poll(&request, 1, wait ? -1 : 0) <= 0) return "";
-    std::string bytes(size_t{1} << 15, 0);
-    const ssize_t count = ::read(descriptor_, bytes.data(), bytes.size());
-    if (count < 0) formats::fail_with_errno("read", name_);
-    bytes.resize(count);
-    return count > 0 ? std::optional(std::move(bytes)) : std::nullopt;
-  }
+FileDescriptor open_input(const std::string& path) {
+  if (path == "-") return FileDescriptor::standard_input();
+  if (fs::is_directory(path)) fail("cannot read {}: it is a folder", path);
+  return {path, FileDescriptor::Mode::kRead};
+}
 
-  uint64_t size = 0;  ///< 0 if unknown.
-
- private:
-  std::string name_;
-  std::optional<formats::FileDescriptor> file_;
-  int descriptor_ = STDIN_FILENO;
-};
+std::optional<std::string> read_some(const FileDescriptor& input, bool wait) {
+  if (!wait && !input.has_input()) return "";
+  std::string bytes(size_t{1} << 15, 0);
+  bytes.resize(input.read(bytes));
+  return bytes.empty() ? std::nullopt : std::optional(std::move(bytes));
+}
 
 /// Stdout, or a file that is replaced only once all is written.
 class Output {
@@ -58,7 +41,7 @@ class Output {
   void commit() {
     if (file_) file_->commit();
   }
-  [[nodiscard]] bool on_terminal() const { return !file_ && isatty(STDOUT_FILENO) != 0; }
+  [[nodiscard]] bool on_terminal() const { return !file_ && is_terminal(stdout); }
 
  private:
   std::optional<formats::AtomicFile> file_;
@@ -67,7 +50,7 @@ class Output {
 /// Appears on a terminal once the work has taken a second.
 class Progress {
  public:
-  explicit Progress(uint64_t total) : total_(isatty(STDERR_FILENO) != 0 ? total : 0) {}
+  explicit Progress(uint64_t total) : total_(is_terminal(stderr) ? total : 0) {}
   Progress(const Progress&) = delete;
   ~Progress() { end_line(); }
 
@@ -119,11 +102,11 @@ std::string json_line(const TranslatedSentence& sentence) {
 }  // namespace
 
 void translate(const TranslateArguments& arguments) {
-  const Input input(arguments.file);
+  const FileDescriptor input = open_input(arguments.file);
   Output output(arguments.output);
   ChromeTrace trace(arguments.profile);
   Model& model = open_model(arguments.model);
-  Progress progress(output.on_terminal() ? 0 : input.size);
+  Progress progress(output.on_terminal() ? 0 : input.size().value_or(0));
 
   TranslateOptions options = arguments.options;
   options.format = format_of(arguments);
@@ -137,7 +120,8 @@ void translate(const TranslateArguments& arguments) {
   const auto write = [&](std::string_view text) {
     if (!arguments.json) output.write(text);
   };
-  trace.record("translate", [&] { model.translate([&](bool wait) { return input.read(wait); }, write, options); });
+  trace.record("translate",
+               [&] { model.translate([&](bool wait) { return read_some(input, wait); }, write, options); });
   output.commit();
   progress.complete();
 }

@@ -27,7 +27,8 @@ AtomicFile::Partial::Partial(fs::path whole)
 }
 
 AtomicFile::Partial::~Partial() {
-  ::unlink(path.c_str());
+  std::error_code gone;
+  fs::remove(path, gone);
   if (listing != nullptr) delete listing->exchange(nullptr);
 }
 
@@ -36,36 +37,29 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   const fs::file_status old = fs::status(path_, absent);
   if (fs::is_directory(old)) fail("cannot write {}: it is a folder", path_.string());
   if (fs::exists(old) && !fs::is_regular_file(old)) {
-    file_.emplace(path_, O_WRONLY);
+    file_.emplace(path_, FileDescriptor::Mode::kWrite);
     return;
   }
   partial_.emplace(fs::exists(old) ? fs::canonical(path_) : path_);
-  try {
-    file_.emplace(partial_->path, O_WRONLY | O_CREAT | O_EXCL);
-  } catch (const Error&) {
-    if (errno == ENOENT) fail("cannot write {}: its folder does not exist", path_.string());
-    fail_with_errno("write", path_);
-  }
+  file_.emplace(partial_->path, FileDescriptor::Mode::kNew, path_);
   // A private file stays private.
   if (fs::exists(old)) fs::permissions(partial_->path, old.permissions() & fs::perms::all, absent);
 }
 
-void AtomicFile::append(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(file_->get(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail_with_errno("write", path_);
-    if (written > 0) bytes.remove_prefix(written);
-  }
-}
+void AtomicFile::append(std::string_view bytes) { file_->write(bytes); }
 
 void AtomicFile::commit() {
-  if (partial_ && (::fsync(file_->get()) != 0 || std::rename(partial_->path.c_str(), partial_->whole.c_str()) != 0))
-    fail_with_errno("write", path_);
+  if (!partial_) return;
+  file_->sync();
+  file_.reset();  // Windows renames no open file.
+  std::error_code error;
+  fs::rename(partial_->path, partial_->whole, error);
+  if (error) fail("cannot write {}: {}", path_.string(), error.message());
 }
 
 void AtomicFile::discard_all() noexcept {
   for (auto& entry : unfinished) {
-    if (const std::string* name = entry.exchange(nullptr)) ::unlink(name->c_str());
+    if (const std::string* name = entry.exchange(nullptr)) std::remove(name->c_str());
   }
 }
 

@@ -1,8 +1,5 @@
 #include "formats/mapped_file.h"
 
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include "formats/file_descriptor.h"
 
 namespace weft::formats {
@@ -13,17 +10,12 @@ std::span<const std::byte> FileBytes::view(uint64_t offset, uint64_t size) const
 }
 
 MappedFile map_file(const std::filesystem::path& path) {
-  const FileDescriptor file(path, O_RDONLY | O_NONBLOCK);  // Opening a pipe must not wait for a writer.
-  struct stat status{};
-  if (::fstat(file.get(), &status) != 0) fail_with_errno("read", path);
-  if (!S_ISREG(status.st_mode)) fail("cannot read {}: not a regular file", path.string());
-  const auto size = static_cast<size_t>(status.st_size);
-  if (size == 0) return {};
-
-  void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (start == MAP_FAILED) fail_with_errno("map", path);
-  return {.bytes = std::span(static_cast<const std::byte*>(start), size),
-          .mapping = {start, [size](void* mapped) { ::munmap(mapped, size); }}};
+  const FileDescriptor file(path, FileDescriptor::Mode::kMap);
+  const std::optional<uint64_t> size = file.size();
+  if (!size) fail("cannot read {}: not a regular file", path.string());
+  if (*size == 0) return {};
+  const std::shared_ptr<const void> mapping = file.map(*size);
+  return {.bytes = std::span(static_cast<const std::byte*>(mapping.get()), *size), .mapping = mapping};
 }
 
 }  // namespace weft::formats

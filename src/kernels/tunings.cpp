@@ -19,6 +19,7 @@ namespace fs = std::filesystem;
 fs::path cache_file() {
   const char* cache = std::getenv("XDG_CACHE_HOME");
   const char* home = std::getenv("HOME");
+  if (home == nullptr) home = std::getenv("USERPROFILE");
   return (cache != nullptr ? fs::path(cache) : fs::path(home != nullptr ? home : ".") / ".cache") / "weft" /
          "tunings.tsv";
 }

@@ -64,7 +64,7 @@ bool CachedRepo::known_absent(const std::string& commit, const std::string& name
 void CachedRepo::mark_absent(const std::string& commit, const std::string& name) const {
   const fs::path marker = folder_ / ".no_exist" / commit / name;
   fs::create_directories(marker.parent_path());
-  const FileDescriptor created(marker, O_WRONLY | O_CREAT);
+  const FileDescriptor created(marker, FileDescriptor::Mode::kWrite);
 }
 
 fs::path CachedRepo::scratch_path() const {

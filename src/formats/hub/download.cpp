@@ -1,7 +1,5 @@
 #include "formats/hub/download.h"
 
-#include <sys/file.h>
-
 #include <algorithm>
 #include <thread>
 
@@ -23,16 +21,6 @@ uint64_t size_on_disk(const fs::path& path) {
   return missing ? 0 : size;
 }
 
-void write_at(const FileDescriptor& file, const fs::path& path, uint64_t offset, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) fail_with_errno("write", path);
-    offset += written;
-    bytes.remove_prefix(written);
-  }
-}
-
 struct BlobDownload {
   RemoteRepo& remote;
   const std::string& commit;
@@ -42,8 +30,8 @@ struct BlobDownload {
   fs::path partial = blob.string() + ".incomplete";
 
   void run(const fs::path& lock_path) const {
-    const FileDescriptor lock(lock_path, O_RDWR | O_CREAT);
-    const bool waited = wait_for(lock, lock_path);
+    const FileDescriptor lock(lock_path, FileDescriptor::Mode::kWrite);
+    const bool waited = wait_for(lock);
     const bool missing = !fs::exists(blob) || size_on_disk(blob) != file.size;
     if (missing) {
       fetch_verified();
@@ -58,10 +46,9 @@ struct BlobDownload {
   }
 
   // Polls, so as to show the other process's progress and to let the caller cancel. Returns whether there was one.
-  bool wait_for(const FileDescriptor& lock, const fs::path& lock_path) const {
+  bool wait_for(const FileDescriptor& lock) const {
     bool waited = false;
-    for (; ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0; waited = true) {
-      if (errno != EWOULDBLOCK) fail_with_errno("lock", lock_path);
+    for (; !lock.try_lock(); waited = true) {
       report(size_on_disk(partial));
       std::this_thread::sleep_for(100ms);
     }
@@ -89,9 +76,10 @@ struct BlobDownload {
   // Reconnects for as long as that makes the file longer.
   void fetch_rest() const {
     require_space();
-    const FileDescriptor out(partial, O_WRONLY | O_CREAT);
+    const FileDescriptor out(partial, FileDescriptor::Mode::kWrite);
     const auto store = [&](uint64_t offset, std::string_view piece) {
-      write_at(out, partial, offset, piece);
+      out.seek(offset);
+      out.write(piece);
       report(offset + piece.size());
     };
     int fruitless_tries = 0;
@@ -108,7 +96,7 @@ struct BlobDownload {
         std::this_thread::sleep_for(250ms * fruitless_tries);
       }
     }
-    if (::fsync(out.get()) != 0) fail_with_errno("write", partial);
+    out.sync();
   }
 };
 
