@@ -81,10 +81,11 @@ def _cause(result):
 
 def _fail_ever_later(weft, arguments, out, kind, growth):
     """Yields the cause of each failure, until the command no longer gets as far as the fault."""
-    for call in itertools.accumulate(itertools.repeat(0), lambda call, _: int(call * growth) + 1):
+    first = int(kind == "host")  # A static libstdc++ begins with a reserve for exceptions, and can do without it.
+    for call in itertools.accumulate(itertools.repeat(first), lambda call, _: int(call * growth) + 1):
         result = _run(weft, arguments, f"{kind}:{call}")
         if result.returncode == 0:
-            assert call > 0
+            assert call > first
             out.write_text("earlier")
             return
         assert [file.read_text() for file in out.parent.iterdir()] == ["earlier"]

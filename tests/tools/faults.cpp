@@ -3,7 +3,7 @@
 //
 //   lost     a submission to the GPU, after which the device stays lost
 //   gpu      an allocation of GPU memory, and all later ones
-//   host     an allocation of 1 KiB or more by the program's own C++
+//   host     an allocation of 1 KiB or more by the program itself
 //   disk     a write to a regular file, and all later ones, as on a full disk
 //   pause    such a write by the program itself, which says "paused" on stderr and waits for a signal
 //
@@ -85,6 +85,13 @@ bool disk_is_full(int file, const void* caller) {
   return true;
 }
 
+void* allocate_for(const void* caller, size_t size) {
+  static const auto real = reinterpret_cast<void* (*)(size_t)>(dlsym(RTLD_NEXT, "malloc"));
+  if (size < 1024 || !in_program(caller) || overdue("host") != 0) return real(size);
+  errno = ENOMEM;
+  return nullptr;
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -100,15 +107,12 @@ extern "C" ssize_t write(int file, const void* bytes, size_t size) {
   return disk_is_full(file, __builtin_return_address(0)) ? -1 : real(file, bytes, size);
 }
 
-extern "C" ssize_t pwrite(int file, const void* bytes, size_t size, off_t offset) {
-  static const auto real = reinterpret_cast<decltype(&pwrite)>(dlsym(RTLD_NEXT, "pwrite"));
-  return disk_is_full(file, __builtin_return_address(0)) ? -1 : real(file, bytes, size, offset);
-}
+// A program with a static libstdc++ has an operator new of its own, which calls this.
+extern "C" void* malloc(size_t size) noexcept { return allocate_for(__builtin_return_address(0), size); }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 void* operator new(size_t size) {
-  const bool fails = size >= 1024 && in_program(__builtin_return_address(0)) && overdue("host") == 0;
-  if (void* memory = fails ? nullptr : std::malloc(size)) return memory;
+  if (void* memory = allocate_for(__builtin_return_address(0), size)) return memory;
   throw std::bad_alloc();
 }
 
