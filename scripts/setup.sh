@@ -51,8 +51,9 @@ install_node() {
 install_rust() {
   local version
   version=$(cargo --version 2>/dev/null | cut -d' ' -f2) || version=0
-  printf '%s\n' "$oldest_rust" "$version" | sort --check=quiet --version-sort ||
+  if [[ -d $cache/rust ]] || ! printf '%s\n' "$oldest_rust" "$version" | sort --check=quiet --version-sort; then
     install_environment rust scripts/environments/rust.yml
+  fi
 }
 
 install_toolchain() {

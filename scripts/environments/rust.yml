@@ -2,4 +2,5 @@
 channels:
   - conda-forge
 dependencies:
+  - gcc # Cargo links build scripts with `cc`.
   - rust=1.95
