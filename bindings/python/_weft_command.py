@@ -1,7 +1,6 @@
 """The `weft` command of a wheel. It is outside the package, so that it starts without importing NumPy."""
 
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +10,4 @@ def main() -> int:
     command = [str(Path(__file__).with_name("weft") / "bin" / "weft"), *sys.argv[1:]]
     if sys.platform == "win32":  # Its exec does not keep the process.
         return subprocess.call(command)
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the command would inherit that.
-        signal.signal(number, signal.SIG_DFL)
     os.execv(command[0], command)
