@@ -108,9 +108,11 @@ def test_zip64(weft, llama, tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "narrow.bin") as narrow, zipfile.ZipFile(folder / "pytorch_model.bin", "w") as wide:
         for name in narrow.namelist():
             wide.writestr(name, narrow.read(name))
-    check_reply(weft, folder)
+    call = ["generate", PROMPT, {"temperature": 0, "maxTokens": 6}]
+    assert in_node(folder, call)[0]["tokenIds"] == weft.greedy(llama.safetensors, PROMPT, 6)["token_ids"]
 
 
+@long
 def test_weights_past_the_address_space(weft, llama, tmp_path):
     gap = 5 << 30
     path = llama.save(tmp_path / "model") / "model.safetensors"
