@@ -1,6 +1,7 @@
 """`weft.ray` on a real cluster on this machine."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
