@@ -1,7 +1,6 @@
 // The stages of a load. The host repeats each, fetching what it wants, until it gives a result.
 #include <fstream>
 
-#include "base/fail.h"
 #include "base/not_yet.h"
 #include "calls.h"
 #include "fetching.h"
@@ -92,10 +91,10 @@ json load_model(const json& given) {
   forget_put_off();
   // Checking a guess would wait for the GPU within a step.
   setenv("WEFT_NO_SPECULATION", "1", 1);
-  Model& model =
-      loaded_model.emplace(load(given.at("path").get<std::string>(), {.quantize = given.value("quantize", ""),
-                                                                      .context = given.value("context", 0),
-                                                                      .cache_bits = given.value("cacheBits", 16)}));
+  Model& model = loaded_model.emplace(
+      load(given.at("path").get<std::string>(), {.quantize = option<std::string>(given, "quantize", ""),
+                                                 .context = option(given, "context", 0),
+                                                 .cache_bits = option(given, "cacheBits", 16)}));
   drop_all();
   const char* kind = model.is_embedding_model() ? "embedding" : model.is_encoder_decoder() ? "translation" : "language";
   return {{"kind", kind}, {"context", model.context()}};

@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "api/model_parts.h"
-#include "base/fail.h"
 #include "calls.h"
 #include "loaded_model.h"
 
@@ -22,7 +21,7 @@ void write(size_t document, std::string_view text) { pieces.push_back(json::arra
 
 GenerateOptions generate_options(const json& given) {
   Sampling sampling = model().default_sampling();
-  const auto set = [&]<class T>(const char* name, T& setting) { setting = given.value(name, setting); };
+  const auto set = [&]<class T>(const char* name, T& setting) { setting = option(given, name, setting); };
   set("temperature", sampling.temperature);
   set("topK", sampling.top_k);
   set("topP", sampling.top_p);
@@ -47,7 +46,7 @@ Steps<json> generate(json given) {
   std::vector<Message> messages;
   for (const json& message : given["messages"]) messages.push_back({message.at("role"), message.at("content")});
   Steps<Reply> steps = given.contains("prompt")
-                           ? ModelParts::replying(model(), given["prompt"].get<std::string>(), options, on_text)
+                           ? ModelParts::replying(model(), option<std::string>(given, "prompt", ""), options, on_text)
                            : ModelParts::chatting(model(), messages, options, on_text);
   while (steps.step()) co_await kPause;
   const Reply reply = steps.finish();
@@ -68,11 +67,11 @@ DocumentFormat document_format(const std::string& name) {
 
 Steps<json> translate(json given) {
   const std::vector<std::string> texts = given.at("texts");
-  const TranslateOptions options{.source = given.value("source", ""),
-                                 .target = given.value("target", ""),
-                                 .beam = given.value("beam", 0),
-                                 .format = document_format(given.value("format", "text")),
-                                 .max_tokens = given.value("maxTokens", 0),
+  const TranslateOptions options{.source = option<std::string>(given, "source", ""),
+                                 .target = option<std::string>(given, "target", ""),
+                                 .beam = option(given, "beam", 0),
+                                 .format = document_format(option<std::string>(given, "format", "text")),
+                                 .max_tokens = option(given, "maxTokens", 0),
                                  .on_progress = [](uint64_t) {
                                    if (cancelled) fail("the translation was cancelled");
                                  }};
