@@ -16,5 +16,5 @@ nanobind_add_stub(weft_stub MODULE _core OUTPUT ${package}/_core.pyi MARKER_FILE
 
 file(GLOB modules CONFIGURE_DEPENDS weft/*.py)
 add_custom_target(weft_python ALL COMMAND ${CMAKE_COMMAND} -E copy_if_different ${modules} ${package})
-configure_file(_weft_command.py ${PROJECT_BINARY_DIR}/python COPYONLY)
+configure_file(_weft_command.py ${PROJECT_BINARY_DIR}/python/_weft_command.py COPYONLY)
 add_dependencies(weft_python weft_stub)
