@@ -5,8 +5,7 @@ import { delimiter, join } from "node:path";
 /** The one that WEFT_CHROMIUM names, or else the one on the PATH. */
 export function findChromium() {
   const folders = (process.env.PATH ?? "").split(delimiter);
-  const paths = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => folders.map((f) => join(f, name)));
-  const path = process.env.WEFT_CHROMIUM ?? paths.find(existsSync);
+  const path = process.env.WEFT_CHROMIUM || folders.map((folder) => join(folder, "chromium")).find(existsSync);
   if (!path) throw new Error("install Chromium, or set WEFT_CHROMIUM to its path");
   return path;
 }

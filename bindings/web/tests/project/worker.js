@@ -1,0 +1,3 @@
+import { check } from "./check.js";
+
+onmessage = ({ data }) => check(...data).then(postMessage, reportError);
