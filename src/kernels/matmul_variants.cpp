@@ -240,8 +240,11 @@ void list_plain_tilings(const Sizes& sizes, bool integer_dots, std::vector<Varia
         if (!sizes.allow(rows)) continue;
         const int64_t workgroups = sizes.workgroups(rows, columns);
         const double loads = static_cast<double>(own_rows + 4 * quads) / static_cast<double>(own_rows * quads);
-        const double cost =
-            std::log2((3 + loads + 64.0 / rows) * round_up(sizes.rows, rows)) + idle_cost(workgroups * threads / 256);
+        // Bytes take fewer loads and more registers, so they do best with small tiles in small workgroups.
+        const double shape = integer_dots ? std::log2(7 + loads + 32.0 / rows) + (own_rows > 4 ? 0.15 : 0) +
+                                                0.04 * doublings(threads, 128) + 0.03 * doublings(grid_rows, 16)
+                                          : std::log2(3 + loads + 64.0 / rows);
+        const double cost = shape + std::log2(round_up(sizes.rows, rows)) + idle_cost(workgroups * threads / 256);
         list.push_back({{{{"template", "matmul_tiles"},
                           {"threads", threads},
                           {"grid_rows", grid_rows},

@@ -1,5 +1,6 @@
 #include "kernels/packing.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -337,6 +338,7 @@ void pack_row(const WeightFormat& format, std::span<const std::byte> row, int64_
 }
 
 Values weight_values(const graph::Packing& packing, const std::string& name, const std::string& binding) {
+  constexpr std::array<std::string_view, 6> kWithHalfScales{"q2_k", "q3_k", "q6_k", "iq1_m", "iq2_xs", "iq2_s"};
   const Planes& planes = layout_of(*packing.format).planes;
   const Starts starts(planes, packing.columns / kUnitWeights);
   const std::string_view format = packing.format->name;
@@ -347,6 +349,7 @@ Values weight_values(const graph::Packing& packing, const std::string& name, con
       {"format", format},
       {"quantized", has_integer_codes(*packing.format)},
       {"code_book", packing.format->quantized() && !has_integer_codes(*packing.format)},
+      {"half_scales", std::ranges::count(kWithHalfScales, format) > 0},
       {"half_biases", format == "q2_k"},
       {"table_vectors", table_bytes / 16},
       {"table_entries", table_bytes / 4},

@@ -23,8 +23,13 @@
       #for c 4
       {
         let scaling = ${w}_scaling${j}_$c;
+        #if half_scales
         var product = f32(byte_dot(${w}_first${j}_$c, first, ${w}_starts.x)) * scaling.x;
         product = fma(f32(byte_dot(${w}_second${j}_$c, second, ${w}_starts.y)), scaling.y, product);
+        #else
+        let first_half = byte_dot(${w}_first${j}_$c, first, ${w}_starts.x + ${w}_starts.y);
+        let product = f32(byte_dot(${w}_second${j}_$c, second, first_half)) * scaling.x;
+        #end
         #if half_biases
         product = fma(f32(code_sums.x), scaling.z - scaling.w, product);
         #end

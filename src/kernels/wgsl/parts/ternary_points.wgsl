@@ -6,9 +6,10 @@ const ${w}_SIGNED = true;
 fn ${w}_point(unit: ${w}_Unit, i: u32) -> u32 {
   const BITS = ${w}_INDEX_BITS;
   let rest = ${w}_own_half(unit, unit.scale);
-  let across = (unit.high.x >> (2u * BITS)) | (rest << (32u - 2u * BITS));
-  let indices = vec4u(unit.high.x, unit.high.x >> BITS, across, rest >> (3u * BITS - 32u));
-  return ${w}_table((indices[i] % (1u << BITS)) | ${w}_index_top(unit));
+  // In bytes, since an address then takes one shift and not two.
+  let across = (unit.high.x >> (2u * BITS - 2u)) | (rest << (34u - 2u * BITS));
+  let offsets = vec4u(unit.high.x << 2u, unit.high.x >> (BITS - 2u), across, (rest << 2u) >> (3u * BITS - 32u));
+  return ${w}_table(((offsets[i] & ((4u << BITS) - 4u)) | (${w}_index_top(unit) << 2u)) >> 2u);
 }
 fn ${w}_codes(unit: ${w}_Unit, half: u32) -> vec4u {
   let points = vec2u(${w}_point(unit, 2u * half), ${w}_point(unit, 2u * half + 1u));

@@ -4,7 +4,8 @@
 //   halves(unit, i)  the same as f16, in kernels that use matrices
 // The snippet of a format with integer codes defines only the parts of `weight = (code - ZERO) * scale + bias`:
 //   codes(unit, half)  16 codes, a byte each; SIGNED says how to read them
-//   scaling(unit)      the first half's scale, the second half's, and the bias; with `half_biases`, a bias for each
+//   scaling(unit)      the first half's scale, the second half's, and the bias; with `half_biases`, a bias for each.
+//                      The two scales differ only with `half_scales`
 
 struct ${w}_Unit {
 #if code_vectors
