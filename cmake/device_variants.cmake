@@ -18,3 +18,5 @@ weft_kernel_tests(matrices "Matmul.Takes*:Matmul.Pairs*:*Many/q6_k:Attention.Fil
 # Lavapipe's subgroups have a lane for each 32 bits of this. Other drivers ignore it.
 weft_kernel_tests(narrow_subgroups "Matmul.Folds*:Attention.DecodesWithAFewSplits:Ops.Reduce*" LP_NATIVE_VECTOR_WIDTH=128
                   WEFT_TEST_VARIANTS=0)
+weft_kernel_tests(byte_tiles "Matmul.TakesAnyShape:Matmul.Pairs*:*Many/q6_k" WEFT_SOFTWARE_MATRICES=1 WEFT_DISABLE=matrix
+                  WEFT_TEST_VARIANTS=1)
