@@ -106,7 +106,8 @@ def _under_load(port: int, rounds: int, tokens: int, **settings: object) -> Iter
     def run(requests: int, length: int, clients: int) -> list[Timing]:
         return _run(port, [body | settings for body in _mixed(requests, length, rng)], clients)
 
-    run(CLIENTS, 8, CLIENTS)
+    # Replies that end one by one take a server through every size of batch.
+    _run(port, [body | settings | {"max_tokens": 8 + i} for i, body in enumerate(_mixed(CLIENTS, 0, rng))], CLIENTS)
     run(len(PROMPT_LENGTHS), 4, 1)
     timings = run(rounds * CLIENTS, tokens, CLIENTS)
     waits = sorted(t.first - t.sent for t in timings)
