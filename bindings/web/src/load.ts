@@ -4,6 +4,7 @@ import { WeftError } from "./errors.ts";
 import { encode } from "./memory.ts";
 import type { LoadOptions, Model } from "./model-types.ts";
 import { type Description, LoadedModel } from "./model.ts";
+import { free } from "./sources/free.ts";
 import { openSource } from "./sources/open.ts";
 import type { FileRules, ModelFile, Source } from "./sources/source.ts";
 
@@ -102,6 +103,7 @@ class Loading {
         const [file, offset, size] = range;
         const bytes = await this.#large[file].read(offset, size, this.#options.signal);
         this.#engine.fill(this.#engine.call<number>("room", range), bytes);
+        free(bytes);
       }
     };
     await Promise.all(Array.from({ length: READS_AT_ONCE }, work));

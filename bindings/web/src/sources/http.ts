@@ -1,5 +1,6 @@
 // Requests for parts of a file, which check what they are given and go on after a cut.
 import { WeftError } from "../errors.ts";
+import { free } from "./free.ts";
 import { unlessAborted } from "./transfer.ts";
 
 const STALL_MS = 30_000;
@@ -154,6 +155,7 @@ export async function retrying<T>(attempt: () => Promise<T>, signal: AbortSignal
 /**
  * Yields the bytes from `start` up to `end` of one version of a file, beginning with those of `first`. After a cut it
  * asks for the rest, for as long as that gets further. With no `end`, the first body that ends well ends the file.
+ * Each part is freed when the next is asked for.
  */
 export async function* download(
   address: Address,
@@ -168,12 +170,14 @@ export async function* download(
         throw new WeftError(`${address.label}: the file changed on the server during the download; load it again`);
       }
       const before = wanted;
-      for (let at = answer.start, part; wanted !== end && (part = await answer.next()); at += part.length) {
+      for (let at = answer.start, part; wanted !== end && (part = await answer.next());) {
         const useful = part.subarray(wanted - at, end === undefined ? undefined : end - at);
+        at += part.length;
         if (useful.length === 0) continue;
         wanted += useful.length;
         failures = 0;
         yield useful;
+        free(part);
       }
       if (wanted === end || end === undefined) return;
       if (wanted === before) throw new ConnectionError(`${address.label}: the server sent only a part of the file`);

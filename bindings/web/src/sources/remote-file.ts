@@ -1,6 +1,7 @@
 // A file on a server. It is fetched as it is read, and cached in pieces, so a later load asks only for those missing.
 import { WeftError } from "../errors.ts";
 import { readRecord, type Shelf } from "./cache.ts";
+import { free } from "./free.ts";
 import { type Address, Answer, ConnectionError, download, retrying, sameVersion, type Version } from "./http.ts";
 import { checkRange } from "./local-file.ts";
 import type { ModelFile } from "./source.ts";
@@ -94,6 +95,7 @@ export class RemoteFile implements ModelFile {
     if (parts.length === 1) return parts[0];
     const bytes = new Uint8Array(length);
     parts.reduce((at, part) => (bytes.set(part, at), at + part.length), 0);
+    parts.forEach(free);
     return bytes;
   }
 
@@ -195,6 +197,11 @@ export class RemoteFile implements ModelFile {
     if (!piece) {
       piece = this.#transfer.inTurn(() => this.#fetchPiece(index)).finally(() => this.#pending.delete(index));
       this.#pending.set(index, piece);
+      // Once those that wait for it have taken their parts.
+      piece.then(
+        (bytes) => bytes && setTimeout(free, 0, bytes),
+        () => {},
+      );
     }
     return piece;
   }

@@ -11,7 +11,7 @@ export interface ModelFile {
   /** The path within the model's folder, such as `config.json` or `1_Pooling/config.json`. */
   readonly name: string;
   readonly size: number;
-  /** Gives exactly `length` bytes. Several reads may be under way at once. */
+  /** Gives exactly `length` bytes, in a buffer that is then the caller's. Several reads may be under way at once. */
   read(offset: number, length: number, signal?: AbortSignal): Promise<Uint8Array<ArrayBuffer>>;
   /** Lets go of the file's connection or handle. */
   close(): Promise<void>;
