@@ -90,12 +90,11 @@ DocumentFormat format_of(const TranslateArguments& arguments) {
 }
 
 std::string json_line(const TranslatedSentence& sentence) {
-  const nlohmann::ordered_json line{
-      {"source", sentence.source},
-      {"text", sentence.text},
-      {"source_ids", std::vector(sentence.source_ids.begin(), sentence.source_ids.end())},
-      {"token_ids", std::vector(sentence.token_ids.begin(), sentence.token_ids.end())},
-      {"finish_reason", sentence.finish_reason == FinishReason::kStop ? "stop" : "length"}};
+  const nlohmann::ordered_json line{{"source", sentence.source},
+                                    {"text", sentence.text},
+                                    {"source_ids", std::vector(sentence.source_ids.begin(), sentence.source_ids.end())},
+                                    {"token_ids", std::vector(sentence.token_ids.begin(), sentence.token_ids.end())},
+                                    {"finish_reason", name_of(sentence.finish_reason)}};
   return line.dump() + '\n';
 }
 
