@@ -1,7 +1,6 @@
 """Times the npm package in headless Chromium, beside wllama in the same browser and native weft, on the same files."""
 
 import argparse
-import gzip
 import json
 import sys
 from pathlib import Path
@@ -89,11 +88,10 @@ def main() -> None:
     parser.add_argument("--node", default="node")
     arguments = parser.parse_args()
 
-    code = [file for file in (arguments.package / "dist").iterdir() if file.suffix in (".js", ".wasm")]
-    compressed = sum(len(gzip.compress(file.read_bytes())) for file in code)
     _print_row(["case", "weft in the browser", "against", "ratio", "floor", "target"])
     _print_row(["---"] * 6)
-    _print_row(["code to download, with gzip", f"{compressed / 1e3:,.0f} KB", "", "", "2 MB", "700 KB"])
+    for method, size in _measure("size", [arguments.node, arguments.package / "bench/size.js"]).items():
+        _print_row([f"code to download, with {method}", f"{size / 1e3:,.0f} KB", "", "", "2 MB", "700 KB"])
     for model, file in model_files([Model(shape, "q4_k_m") for shape in arguments.shapes], arguments.keep_models):
         for row in _rows(model, _time_engines(model, file, arguments)):
             _print_row(row)

@@ -1,7 +1,6 @@
 // Installs the packed tarball in a fresh Vite project, builds the demo, and fetches the models.
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { gzipSync } from "node:zlib";
 
 import { expect, test } from "@playwright/test";
 
@@ -21,10 +20,7 @@ test("the tarball installs with no dependencies, type-checks, builds, and is und
   run(tool("vite"), ["build", "--base", "./"], { cwd: PROJECT });
   run(tool("vite"), ["build", "demo", "--outDir", paths.DEMO], { cwd: PACKAGE });
 
-  const dist = join(PROJECT, "node_modules/weft-gpu/dist");
-  const code = readdirSync(dist).filter((name) => /\.(js|wasm)$/.test(name));
-  expect(code.reduce((sum, name) => sum + gzipSync(readFileSync(join(dist, name))).length, 0)).toBeLessThan(2e6);
-
+  expect(statSync(join(SCRATCH, tarball)).size).toBeLessThan(2e6);
   const version = /project\(weft VERSION (\S+)/.exec(readFileSync(join(REPOSITORY, "CMakeLists.txt"), "utf8"))[1];
   expect(tarball).toBe(`weft-gpu-${version}.tgz`);
 });

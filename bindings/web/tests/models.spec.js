@@ -27,7 +27,7 @@ test("a GGUF file continues a text with the native tokens, in Chromium", async (
 
 const chats = {
   "a GGUF file on baseline WebGPU": [REAL_GGUF, BASELINE, (site) => `${site.url}/models/real.gguf`],
-  "a hub name": [CHAT_MODEL, [], () => CHAT_MODEL],
+  "a hub name @long": [CHAT_MODEL, [], () => CHAT_MODEL],
 };
 for (const [title, [nativeSource, disable, sourceOn]] of Object.entries(chats)) {
   testBoth(`${title} answers with the native tokens`, async (host, site) => {
@@ -39,22 +39,22 @@ for (const [title, [nativeSource, disable, sourceOn]] of Object.entries(chats)) 
   });
 }
 
-testBoth("a folder's URL translates with beams as native weft does", async (host, site) => {
+testBoth("a translation with beams is the native one @long", async (host) => {
   const texts = ["The house is small.", "Good morning."];
   const translations = await host.evaluate(
     async ([source, texts]) => (await weft.load(source)).translate(texts, { source: "en", target: "de", beam: 4 }),
-    [`${site.url}/${TRANSLATOR}/resolve/c0ffee/`, texts],
+    [TRANSLATOR, texts],
   );
   const options = ["--from", "en", "--to", "de", "--beam", 4, "--json"];
   expect(translations).toEqual(native(["translate", TRANSLATOR, ...options], texts.join("\n\n")).map((s) => s.text));
   expect(translations[0]).toContain("Haus");
 });
 
-testBoth("embeddings are the native ones", async (host) => {
+testBoth("a folder's URL gives the native embeddings", async (host, site) => {
   const texts = ["A cat", "Émile's naïve 猫"];
   const vectors = await host.evaluate(
     async ([source, texts]) => (await (await weft.load(source)).embed(texts)).map((vector) => [...vector]),
-    [EMBEDDER, texts],
+    [`${site.url}/${EMBEDDER}/resolve/c0ffee/`, texts],
   );
   const expected = native(["embed", EMBEDDER], texts.join("\n"));
   expect(vectors).toEqual(expected.map((vector) => vector.map((value) => expect.closeTo(value, 3))));

@@ -91,7 +91,7 @@ const nodeTest = test.extend({
 for (const [name, test] of Object.entries({ Chromium: chromiumTest, Node: nodeTest })) {
   test.describe(name, () => {
     // Both hosts run the same code on a server's answers, so Chromium takes only a few of them by default.
-    const tagFor = (fault) => ({ tag: name === "Node" || IN_BOTH.test(fault) ? [] : "@long" });
+    const tagFor = (fault = "") => ({ tag: name === "Node" || IN_BOTH.test(fault) ? [] : "@long" });
 
     /** With a sound server, a load gives the right bytes, and the next one fetches none. */
     async function expectRecovery(host, server) {
@@ -183,12 +183,16 @@ for (const [name, test] of Object.entries({ Chromium: chromiumTest, Node: nodeTe
       await expectRecovery(host, server);
     });
 
-    test("a file that has changed, from one byte or to the same size, replaces the old", async ({ host, server }) => {
-      for (const bytes of [Buffer.from("G"), noise(WEIGHTS.length, 3), WEIGHTS]) {
-        server.files.set("/model.gguf", bytes);
-        expect((await host.read(`${server.url}/model.gguf`)).digests).toEqual(digests({ "model.gguf": bytes }));
-      }
-    });
+    test(
+      "a file that has changed, from one byte or to the same size, replaces the old",
+      tagFor(),
+      async ({ host, server }) => {
+        for (const bytes of [Buffer.from("G"), noise(WEIGHTS.length, 3), WEIGHTS]) {
+          server.files.set("/model.gguf", bytes);
+          expect((await host.read(`${server.url}/model.gguf`)).digests).toEqual(digests({ "model.gguf": bytes }));
+        }
+      },
+    );
 
     test("a load repairs damaged entries", async ({ host, server }) => {
       await host.read(`${server.url}/model.gguf`);
@@ -210,12 +214,12 @@ for (const [name, test] of Object.entries({ Chromium: chromiumTest, Node: nodeTe
       });
     }
 
-    test("with the cache off, nothing is kept", async ({ host, server }) => {
+    test("with the cache off, nothing is kept", tagFor(), async ({ host, server }) => {
       expect(await host.read(`${server.url}/model.gguf`, { cache: false })).toMatchObject({ digests: MODEL });
       expect((await host.read(`${server.url}/model.gguf`)).progress.at(-1).downloaded).toBe(WEIGHTS.length);
     });
 
-    test("a folder's URL and a list of URLs give the same files", async ({ host, server }) => {
+    test("a folder's URL and a list of URLs give the same files", tagFor(), async ({ host, server }) => {
       for (const [file, bytes] of Object.entries(FOLDER)) server.files.set(`/my model/${file}`, bytes);
       const frontPage = { body: PAGE, headers: { "Content-Type": "text/html" } };
       server.fault = ({ path }) => (server.files.has(path) ? undefined : frontPage);
@@ -246,7 +250,7 @@ for (const [name, test] of Object.entries({ Chromium: chromiumTest, Node: nodeTe
       expect(server.requests).toEqual([]);
     });
 
-    test("the hub's refusals say what to do, and a dropped commit is replaced", async ({ host, server }) => {
+    test("the hub's refusals say what to do, and a dropped commit is replaced", tagFor(), async ({ host, server }) => {
       const read = () => host.read("owner/repo", { endpoint: server.url });
       expect((await read()).error).toContain("no such repository");
       addRepository(server, "owner/repo", { "model.gguf": WEIGHTS });
@@ -262,7 +266,7 @@ for (const [name, test] of Object.entries({ Chromium: chromiumTest, Node: nodeTe
       expect((await read()).digests).toEqual(MODEL);
     });
 
-    test("what is no source is refused", async ({ host }) => {
+    test("what is no source is refused", tagFor(), async ({ host }) => {
       for (const source of [undefined, "", [], 5, [{}]])
         expect((await host.read(source)).error).toContain("give a model");
     });
