@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import Ints, handles, ints, wrap_all
-from ._array import Array, asarray, handle
+from ._array import Array, asarray
 
 P = ParamSpec("P")
 R = TypeVar("R")
