@@ -8,14 +8,9 @@ var<workgroup> $copy: array<u32, $table_entries>;
     #end
 
 fn ${w}_stage_table() {
-  for (var first = 0u; first < ${table_vectors}u; first += THREADS) {
+  for (var first = 0u; first < ${table_entries}u; first += THREADS) {
     let index = first + thread;
-    if (${table_vectors}u % THREADS == 0u || index < ${table_vectors}u) {
-      let entries = $packed[index];
-    #for i 4
-      $copy[index * 4u + ${i}u] = entries[$i];
-    #end
-    }
+    if (${table_entries}u % THREADS == 0u || index < ${table_entries}u) { $copy[index] = ${w}_stored_entry(index); }
   }
 }
 
