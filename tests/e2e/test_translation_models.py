@@ -85,7 +85,7 @@ def test_generation_settings_are_followed(weft, tmp_path, settings):
 def test_a_shortlist_leaves_room_for_bans(weft, tmp_path, beam):
     tiny = TinyTranslator("marian", tmp_path)
     usual = reference_tokens(tiny.model, tiny.tokenizer(SHORT).input_ids)
-    settings = {"begin_suppress_tokens": [tokens[0] for tokens in usual], "min_new_tokens": 3}
+    settings = {"begin_suppress_tokens": [tokens[0] for tokens in usual if tokens], "min_new_tokens": 3}
     tiny.model.generation_config.update(renormalize_logits=False, **settings)
     tiny.save()
     check(weft, tiny, beam)
