@@ -43,7 +43,7 @@ install(TARGETS weft_shared EXPORT weft LIBRARY DESTINATION lib ARCHIVE DESTINAT
 weft_bundle(FOLDER lib/weft TARGETS weft_cli weft_shared PLACES bin lib)
 install(DIRECTORY include/weft DESTINATION include)
 install(EXPORT weft NAMESPACE weft:: FILE weftConfig.cmake DESTINATION lib/cmake/weft)
-write_basic_package_version_file(weftConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(weftConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/weftConfigVersion.cmake DESTINATION lib/cmake/weft)
 install(FILES LICENSE README.md CHANGELOG.md DESTINATION share/doc/weft)
 install(DIRECTORY docs DESTINATION share/doc/weft)

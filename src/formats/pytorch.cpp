@@ -170,7 +170,8 @@ Checkpoint parse_pytorch(const MappedFile& file) {
     const FileBytes storage = storages.at(view.key);
     if (size > storage.size() || (size > 0 && !view.fits(storage.size() / view.type->bytes)))
       fail("tensor {:?} does not fit in its storage", name);
-    if ((total += size) > kMostSharing * file.bytes.size())
+    total += size;
+    if (total > kMostSharing * file.bytes.size())
       fail("the tensors overlap: together they are over {} times the file's size", kMostSharing);
     tensor.bytes = storage.subspan(size > 0 && view.contiguous() ? view.offset * view.type->bytes : 0, size);
     if (size > 0 && !view.contiguous()) {
