@@ -106,7 +106,10 @@ export class GpuHost {
 
   /** A lack of memory or a lost device causes other errors, which must not hide it. */
   readonly #failWith = (error: unknown): void => {
-    void this.#allocations.then(() => setTimeout(() => this.#fail(`failed: ${(error as Error).message}`)));
+    const { name, message } = error as Error;
+    // Only the loss of the device aborts a read, and a browser may tell of that later.
+    const what = name === "AbortError" ? "was lost" : "failed";
+    void this.#allocations.then(() => setTimeout(() => this.#fail(`${what}: ${message}`)));
     this.#allocations = this.#device.lost;
   };
 
